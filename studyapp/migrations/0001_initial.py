@@ -7,6 +7,7 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import studyapp.models.json_text
 import studyapp.models.study
 
 
@@ -63,7 +64,7 @@ class Migration(migrations.Migration):
                 ("mpp", models.FloatField()),
                 ("practice", models.BooleanField(default=False)),
                 ("pixel_hash", models.CharField(blank=True, max_length=64)),
-                ("extra", models.JSONField(blank=True, default=dict)),
+                ("extra", studyapp.models.json_text.JsonText(blank=True, default=dict)),
                 ("withdrawn", models.BooleanField(default=False)),
             ],
             options={
@@ -206,8 +207,8 @@ class Migration(migrations.Migration):
                 ("trust", models.FloatField(blank=True, null=True)),
                 ("noise_variance", models.FloatField(blank=True, null=True)),
                 ("dropout_variance", models.FloatField(blank=True, null=True)),
-                ("subclasses", models.JSONField(blank=True, null=True)),
-                ("similar", models.JSONField(blank=True, null=True)),
+                ("subclasses", studyapp.models.json_text.JsonText(blank=True, null=True)),
+                ("similar", studyapp.models.json_text.JsonText(blank=True, null=True)),
                 ("crop_png", models.BinaryField(null=True)),
                 ("saliency_png", models.BinaryField(null=True)),
                 (
@@ -235,7 +236,7 @@ class Migration(migrations.Migration):
                 ("simulated", models.BooleanField(default=False)),
                 ("enrolled_at", models.DateTimeField(blank=True, null=True)),
                 ("arm", models.CharField(blank=True, max_length=40)),
-                ("answers", models.JSONField(blank=True, null=True)),
+                ("answers", studyapp.models.json_text.JsonText(blank=True, null=True)),
                 ("load", models.PositiveIntegerField(default=0)),
                 ("withdrawn_at", models.DateTimeField(blank=True, null=True)),
                 ("erased_at", models.DateTimeField(blank=True, null=True)),
@@ -460,7 +461,7 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(max_length=20)),
                 ("client_ms", models.FloatField()),
                 ("server_time", models.DateTimeField()),
-                ("data", models.JSONField(blank=True, default=dict)),
+                ("data", studyapp.models.json_text.JsonText(blank=True, default=dict)),
                 ("superseded", models.BooleanField(default=False)),
                 (
                     "reading",
@@ -508,7 +509,7 @@ class Migration(migrations.Migration):
                 ("detector_score", models.FloatField()),
                 ("probability", models.FloatField()),
                 ("classifier_chance", models.FloatField()),
-                ("reader_chances", models.JSONField()),
+                ("reader_chances", studyapp.models.json_text.JsonText()),
                 ("route", models.CharField(max_length=10)),
                 (
                     "image",
@@ -754,7 +755,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("slug", models.SlugField(max_length=60, unique=True)),
-                ("protocol_data", models.JSONField()),
+                ("protocol_data", studyapp.models.json_text.JsonText()),
                 ("protocol_hash", models.CharField(max_length=64)),
                 ("seed", models.CharField(default=studyapp.models.study.new_seed, max_length=32)),
                 ("folder_name", models.UUIDField(default=uuid.uuid4)),
@@ -932,8 +933,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("options", models.JSONField()),
-                ("document", models.JSONField()),
+                ("options", studyapp.models.json_text.JsonText()),
+                ("document", studyapp.models.json_text.JsonText()),
                 ("curve", models.BinaryField()),
                 ("made_at", models.DateTimeField()),
                 (
@@ -1011,7 +1012,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("options", models.JSONField(blank=True, default=dict)),
+                ("options", studyapp.models.json_text.JsonText(blank=True, default=dict)),
                 (
                     "state",
                     models.CharField(
@@ -1196,9 +1197,9 @@ class Migration(migrations.Migration):
                 ("made_at", models.DateTimeField()),
                 ("digest", models.CharField(max_length=64)),
                 ("size", models.PositiveIntegerField()),
-                ("members", models.JSONField()),
-                ("folds", models.JSONField()),
-                ("report", models.JSONField()),
+                ("members", studyapp.models.json_text.JsonText()),
+                ("folds", studyapp.models.json_text.JsonText()),
+                ("report", studyapp.models.json_text.JsonText()),
                 ("accepted", models.BooleanField()),
                 ("erased_at", models.DateTimeField(blank=True, null=True)),
                 ("images", models.ManyToManyField(related_name="+", to="studyapp.image")),
@@ -1260,9 +1261,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=255)),
-                ("content", models.JSONField()),
-                ("classes", models.JSONField()),
-                ("places", models.JSONField()),
+                ("content", studyapp.models.json_text.JsonText()),
+                ("classes", studyapp.models.json_text.JsonText()),
+                ("places", studyapp.models.json_text.JsonText()),
                 (
                     "study",
                     models.ForeignKey(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from django.db import models
 
+from studyapp.models.json_text import JsonText
 from studyapp.models.study import Image, Study
 
 
@@ -65,9 +66,9 @@ class Card(models.Model):
     trust = models.FloatField(null=True, blank=True)
     noise_variance = models.FloatField(null=True, blank=True)
     dropout_variance = models.FloatField(null=True, blank=True)
-    subclasses = models.JSONField(null=True, blank=True)
+    subclasses = JsonText(null=True, blank=True)
     # [{label, image, ihc}], with paths inside the study's copy of the example bank.
-    similar = models.JSONField(null=True, blank=True)
+    similar = JsonText(null=True, blank=True)
     crop_png = models.BinaryField(null=True)
     saliency_png = models.BinaryField(null=True)
 

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from studyapp.models.json_text import JsonText
 from studyapp.models.study import Study
 
 
@@ -25,7 +26,7 @@ class Job(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=20, choices=Kind)
-    options = models.JSONField(default=dict, blank=True)
+    options = JsonText(default=dict, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)

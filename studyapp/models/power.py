@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from studyapp.models.json_text import JsonText
 from studyapp.models.study import Study
 
 
@@ -10,9 +11,9 @@ class PowerPlan(models.Model):
 
     study = models.OneToOneField(Study, models.CASCADE, related_name="power_plan")
     # The options of the job that made it.
-    options = models.JSONField()
+    options = JsonText()
     # A `reports.power.PlanDocument`, and its figure as PNG.
-    document = models.JSONField()
+    document = JsonText()
     curve = models.BinaryField()
     made_at = models.DateTimeField()
 

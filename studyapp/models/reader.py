@@ -4,6 +4,7 @@ import uuid
 
 from django.db import models
 
+from studyapp.models.json_text import JsonText
 from studyapp.models.study import ConsentText, Study
 
 
@@ -16,7 +17,7 @@ class Reader(models.Model):
     simulated = models.BooleanField(default=False)
     enrolled_at = models.DateTimeField(null=True, blank=True)
     arm = models.CharField(max_length=40, blank=True)
-    answers = models.JSONField(null=True, blank=True)
+    answers = JsonText(null=True, blank=True)
     # The newest page load, which holds the reading.
     load = models.PositiveIntegerField(default=0)
     # In a routed study, the same person in the study on which the team was trained.

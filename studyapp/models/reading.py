@@ -6,6 +6,7 @@ from django.db import models
 
 from studyapp.domain.orientation import View
 from studyapp.models.append_only import AppendOnlyQuerySet, refuse_change
+from studyapp.models.json_text import JsonText
 from studyapp.models.sitting import Sitting
 from studyapp.models.study import Image
 
@@ -66,7 +67,7 @@ class Event(models.Model):
     kind = models.CharField(max_length=20)
     client_ms = models.FloatField()
     server_time = models.DateTimeField()
-    data = models.JSONField(default=dict, blank=True)
+    data = JsonText(default=dict, blank=True)
     # It arrived after a newer page had taken over or the study had closed, and is never scored.
     superseded = models.BooleanField(default=False)
 

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import models
 
 from studyapp.domain.protocol import Protocol
+from studyapp.models.json_text import JsonText
 
 MASTER = "master.png"
 THUMBNAIL = "thumbnail.jpg"
@@ -24,7 +25,7 @@ class Study(models.Model):
     members: "models.ManyToManyField[Any, Any]" = models.ManyToManyField(
         settings.AUTH_USER_MODEL, through="Membership", related_name="studies"
     )
-    protocol_data = models.JSONField()
+    protocol_data = JsonText()
     # Covers the protocol, the pixels, the first consent text and the AI's identity. Set at launch.
     protocol_hash = models.CharField(max_length=64)
     seed = models.CharField(max_length=32, default=new_seed)
@@ -91,7 +92,7 @@ class Image(models.Model):
     practice = models.BooleanField(default=False)
     pixel_hash = models.CharField(max_length=64, blank=True)
     # Further columns of images.csv, such as the scanner or a region's place on its slide.
-    extra = models.JSONField(default=dict, blank=True)
+    extra = JsonText(default=dict, blank=True)
     withdrawn = models.BooleanField(default=False)
 
     class Meta:

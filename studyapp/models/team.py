@@ -6,6 +6,7 @@ from pathlib import Path
 from django.db import models
 
 from studyapp.models.append_only import AppendOnlyQuerySet, refuse_change
+from studyapp.models.json_text import JsonText
 from studyapp.models.reader import Reader
 from studyapp.models.study import Image, Study
 
@@ -19,13 +20,13 @@ class TeamVersion(models.Model):
     digest = models.CharField(max_length=64)
     size = models.PositiveIntegerField()
     # The readers' ids, in the order of the allocator's experts.
-    members = models.JSONField()
+    members = JsonText()
     # All that it learnt from, in this study and its routed stages.
     readers = models.ManyToManyField(Reader, related_name="team_versions")
     images = models.ManyToManyField(Image, related_name="+")
     # Each case's fold. Later versions keep them, so that two can be compared without a leak.
-    folds = models.JSONField()
-    report = models.JSONField()
+    folds = JsonText()
+    report = JsonText()
     # It was no worse than the version on offer when it was made.
     accepted = models.BooleanField()
     # Set when a reader whom it learnt from is erased. Its files and report are gone.
@@ -90,7 +91,7 @@ class RoutedCell(models.Model):
     probability = models.FloatField()
     # Of being right on this cell: the classifier's, and each reader's by their code.
     classifier_chance = models.FloatField()
-    reader_chances = models.JSONField()
+    reader_chances = JsonText()
     # A `teams.routing.Route`.
     route = models.CharField(max_length=10)
 

@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from studyapp.models.json_text import JsonText
 from studyapp.models.study import Image, Study
 
 
@@ -45,11 +46,11 @@ class TruthFile(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="truth_files")
     name = models.CharField(max_length=255)
     # A `formats.annotations.shapes.AnnotationFile`.
-    content = models.JSONField()
+    content = JsonText()
     # From each class to "sure", "equivocal" or "".
-    classes = models.JSONField()
+    classes = JsonText()
     # From each image or slide that the file names to the key of a place in the study, or "".
-    places = models.JSONField()
+    places = JsonText()
 
     class Meta:
         ordering = ["name"]

@@ -13,16 +13,22 @@ def has_open_job(study: Study, kind: str) -> bool:
     return study.jobs.filter(kind=kind, state__in=_OPEN).exists()
 
 
+def jobs_with(study: Study, kind: str, **options: object) -> list[Job]:
+    return [job for job in study.jobs.filter(kind=kind) if options.items() <= job.options.items()]
+
+
 def unfinished_job(study: Study, kind: str, **options: object) -> Job | None:
     """The newest of that kind and with those options, if it is still open or has failed."""
-    jobs = study.jobs.filter(kind=kind, **{f"options__{k}": v for k, v in options.items()})
-    job = jobs.last()
+    job = next(reversed(jobs_with(study, kind, **options)), None)
     return job if job and job.state not in (Job.State.DONE, Job.State.CANCELLED) else None
 
 
+def _cut_from(slide: Material) -> list[Image]:
+    return [image for image in slide.study.images.all() if image.extra.get("slide") == slide.name]
+
+
 def regions_of(slide: Material) -> list[tuple[Image, Rectangle]]:
-    images = slide.study.images.filter(extra__slide=slide.name)
-    places = ((image, place_of(image.extra, image.width, image.height)) for image in images)
+    places = ((i, place_of(i.extra, i.width, i.height)) for i in _cut_from(slide))
     return [(image, place) for image, place in places if place]
 
 
@@ -32,7 +38,7 @@ def region_counts(study: Study) -> Counter[str]:
 
 
 def hot_spot_count(slide: Material) -> int:
-    return slide.study.images.filter(extra__slide=slide.name, extra__picked_by="hot_spot").count()
+    return sum(image.extra.get("picked_by") == "hot_spot" for image in _cut_from(slide))
 
 
 def can_return_to_draft(study: Study) -> bool:

@@ -16,7 +16,7 @@ from studyapp.imaging.slide import SlideSource, names_other_files
 from studyapp.imaging.source import PixelSource, open_source
 from studyapp.imaging.tiles import OVERVIEW_PX, release_open_slides
 from studyapp.models import Image, Job, Material, Study
-from studyapp.selectors.drafts import region_counts, regions_of
+from studyapp.selectors.drafts import jobs_with, region_counts, regions_of
 from studyapp.selectors.slide_folder import allowed_file, material_path
 from studyapp.services.draft_images import check_mpp, image_add, images_update
 from studyapp.services.drafts import lock_draft, require_draft
@@ -181,7 +181,8 @@ def slide_describe(*, slide: Material, case: str, mpp: float | None) -> None:
 def material_remove(*, material: Material) -> None:
     """Regions that were cut from it stay. A file in the operator's folder is left alone."""
     lock_draft(material.study)
-    material.study.jobs.filter(kind=Job.Kind.HOT_SPOTS, options__slide=material.pk).delete()
+    for search in jobs_with(material.study, Job.Kind.HOT_SPOTS, slide=material.pk):
+        search.delete()
     material.delete()
     release_open_slides()
     shutil.rmtree(material.folder, ignore_errors=True)

@@ -104,8 +104,8 @@ def _code_institution(reader: Reader, name: str) -> str:
     """Keeps the name with the reader's contact. The caller holds the study's row."""
     if not (key := institution_key(name)):
         return ""
-    others = reader.study.readers.filter(answers__has_key=INSTITUTION)
-    coded = list(others.values_list("contact__institution", f"answers__{INSTITUTION}"))
+    others = reader.study.readers.values_list("contact__institution", "answers")
+    coded = [(known, said[INSTITUTION]) for known, said in others if INSTITUTION in (said or {})]
     Contact.objects.update_or_create(reader=reader, defaults={"institution": name})
     same = (code for known, code in coded if known and institution_key(known) == key)
     # A code whose name has been erased stays taken.

@@ -15,7 +15,7 @@ from studyapp.imaging.placement import Rectangle, random_in_tissue
 from studyapp.imaging.source import open_source
 from studyapp.models import Image, Job, Material, Study
 from studyapp.selectors.assistant import assistant_of
-from studyapp.selectors.drafts import hot_spot_count, regions_of
+from studyapp.selectors.drafts import hot_spot_count, jobs_with, regions_of
 from studyapp.selectors.slide_folder import material_path
 from studyapp.services.assistant_create import require_a_detector
 from studyapp.services.draft_images import image_add
@@ -108,7 +108,7 @@ def hot_spots_request(*, slide: Material, size: RegionSize, count: int) -> Job:
     lock_draft(slide.study)
     require_a_detector()
     width, height = size.on(slide)
-    searches = slide.study.jobs.filter(kind=Job.Kind.HOT_SPOTS, options__slide=slide.pk)
+    searches = jobs_with(slide.study, Job.Kind.HOT_SPOTS, slide=slide.pk)
     if any(job.is_open for job in searches):
         raise Refused("The detector is already at work on this slide.")
     until = hot_spot_count(slide) + count

@@ -103,5 +103,6 @@ def test_strata_stay_balanced_under_concurrent_sign_ups(tmp_path):
         bring_to(reader)
 
     at_once(sign_up, [reader.pk for reader in readers_add(study=study, count=16)])
-    cells = study.readers.values_list("answers__institution", "arm", "sittings__sequence")
+    rows = study.readers.values_list("answers", "arm", "sittings__sequence")
+    cells = [(answers["institution"], arm, sequence) for answers, arm, sequence in rows]
     assert len(set(cells)) == 2 * 2 * 4

@@ -1,0 +1,22 @@
+"""JSON that comes back as it went in, from either database."""
+
+import json
+from typing import Any
+
+from django.db import models
+
+
+class JsonText(models.JSONField):
+    """PostgreSQL's jsonb reorders keys and rewrites numbers, which would move exports and hashes.
+
+    So it is kept as text, and a query cannot look inside it.
+    """
+
+    def db_type(self, connection: Any) -> str:
+        return "text"
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
+        return None if value is None else json.dumps(value, allow_nan=False)
+
+    def get_transform(self, name: str) -> Any:
+        return None
