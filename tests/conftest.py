@@ -1,13 +1,34 @@
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 from hypothesis import settings
 
+from tests.postgresql import PostgreSQL
 from tests.processes import Processes
 from tests.support import make_study, reader_cookies
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Starts PostgreSQL, if that is the database under test."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    server = PostgreSQL(connection.settings_dict["PORT"])
+    yield
+    server.end()
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """A server for the tests that make an installation of their own. Each adds a database."""
+    server = PostgreSQL()
+    yield server
+    server.end()
 
 
 @pytest.fixture

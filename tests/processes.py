@@ -3,25 +3,14 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import time
 
-import pytest
-import redis
 from django.conf import settings
-from django.db import connection
+
+from tests.waiting import free_port, wait_for
 
 METAPHASE = [sys.executable, "-m", "studyapp"]
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return value
 
 
 def environment(**variables):
@@ -33,7 +22,7 @@ def environment(**variables):
 
 def this_installation(**variables):
     """For a process that shares the test's database and data folder."""
-    database = f"sqlite:///{connection.settings_dict['NAME']}"
+    database = os.environ.get("DATABASE_URL", "")
     return environment(METAPHASE_DATA=settings.DATA_DIR, DATABASE_URL=database, **variables)
 
 
@@ -56,16 +45,14 @@ class Processes:
         self.started.append(process)
         return process
 
-    def redis_url(self):
-        if not shutil.which("redis-server"):
-            pytest.fail("This test needs Redis on PATH: apt-get install redis-server")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+    def redis(self, port=None):
+        """The process, with its `port` and `url`. It keeps nothing across a restart."""
+        assert shutil.which("redis-server"), "This test needs Redis: apt-get install redis-server"
+        port = port or free_port()
         server = self.start("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
         wait_for(lambda: "Ready to accept" in server.log.read_text())
-        url = f"redis://127.0.0.1:{port}/0"
-        assert redis.from_url(url).ping()
-        return url
+        server.port, server.url = port, f"redis://127.0.0.1:{port}/0"
+        return server
 
     def end(self):
         for process in reversed(self.started):

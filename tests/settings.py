@@ -5,6 +5,8 @@ import os
 import shutil
 import tempfile
 
+from tests.waiting import free_port
+
 os.environ["METAPHASE_DATA"] = tempfile.mkdtemp(prefix="metaphase-test-")
 atexit.register(shutil.rmtree, os.environ["METAPHASE_DATA"], ignore_errors=True)
 # Test processes run side by side, and would fight over the cores.
@@ -12,10 +14,14 @@ os.environ["OMP_NUM_THREADS"] = "1"
 for name in ("DATABASE_URL", "REDIS_URL", "METAPHASE_URL", "METAPHASE_SLIDES", "EMAIL_URL"):
     os.environ.pop(name, None)
 
+if os.environ.get("TEST_DATABASE") == "postgresql":
+    # tests/conftest.py starts this process's own server there, when a test first needs it.
+    os.environ["DATABASE_URL"] = f"postgres://metaphase@127.0.0.1:{free_port()}/metaphase"
+
 from studyapp.settings import *  # noqa: E402, F403
 from studyapp.settings import DATABASES  # noqa: E402
 
-# A file, as in real use, so that threads and worker processes meet SQLite's real locking.
+# Under its own name, so that threads and other processes meet it, and its real locking.
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,4 +1,4 @@
-"""The Celery side of a worker: one task, a sweep for lost jobs, and the periodic work."""
+"""The Celery side of a worker: one task, and a sweep for lost jobs."""
 
 import logging
 import threading
@@ -11,7 +11,6 @@ from django.db import DatabaseError, connection
 
 from studyapp.broker import RUN_JOB, app
 from studyapp.services.jobs import claimable_jobs, job_announce
-from studyapp.tasks import periodic
 from studyapp.tasks.run import run_job
 
 logger = logging.getLogger(__name__)
@@ -27,7 +26,6 @@ def run_delivered_job(job_id: int) -> None:
 @worker_ready.connect
 def start_sweeping(**kwargs: Any) -> None:
     threading.Thread(target=_sweep_forever, daemon=True).start()
-    periodic.start()
 
 
 def _sweep_forever() -> None:

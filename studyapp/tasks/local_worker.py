@@ -4,14 +4,12 @@ import time
 from collections.abc import Collection
 
 from studyapp.services.jobs import claimable_jobs
-from studyapp.tasks import periodic
 from studyapp.tasks.run import run_job
 
 POLL_SECONDS = 1
 
 
 def work_forever(queues: Collection[str]) -> None:
-    periodic.start()
     while True:
         for job in list(claimable_jobs()):
             if job.queue in queues:

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from studyapp.models import Sitting
 from tests.browser.steps import press
-from tests.processes import this_installation, wait_for
+from tests.processes import this_installation
+from tests.waiting import wait_for
 
 
 def mailing_installation(mail_server, **variables):

@@ -11,8 +11,9 @@ from studyapp.imaging.source import open_source
 from studyapp.models import Card, Detection, Job, Reading, Study
 from studyapp.vision.detector import Detector
 from tests.jobs.drawn import write_detector_study
-from tests.processes import METAPHASE, this_installation, wait_for
+from tests.processes import METAPHASE, this_installation
 from tests.support import bring_to, make_reader
+from tests.waiting import wait_for
 
 IMAGES = 4
 REPEAT_THE_MESSAGE = "from studyapp.broker import deliver; [deliver({}, 'gpu') for _ in range(3)]"
@@ -22,7 +23,7 @@ REPEAT_THE_MESSAGE = "from studyapp.broker import deliver; [deliver({}, 'gpu') f
 def test_a_killed_worker_and_repeated_messages_lose_and_double_nothing(
     processes, room_for, tmp_path
 ):
-    url = processes.redis_url()
+    url = processes.redis().url
     broker, env = redis.from_url(url), this_installation(REDIS_URL=url, METAPHASE_JOB_LEASE=4)
     path = write_detector_study(tmp_path / "source", images=IMAGES)
     subprocess.run([*METAPHASE, "study", "create", path], env=env, check=True)

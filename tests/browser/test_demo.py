@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from studyapp.drawing.folder import draw_study_folder
 from tests.browser.room import FRONTEND, Room, accessibility_faults
 from tests.browser.steps import check_display, enrol_by_link, press
-from tests.processes import METAPHASE, environment, wait_for
+from tests.processes import METAPHASE, environment
+from tests.waiting import wait_for
 
 CHECKOUT = FRONTEND.parent
 

@@ -10,10 +10,11 @@ from playwright.sync_api import expect
 from tests.browser import governance_steps, recruiting_steps, setup_steps, truth_steps
 from tests.browser.designs_steps import read_stage
 from tests.browser.steps import enrol_by_link, press
-from tests.processes import METAPHASE, environment, wait_for
+from tests.processes import METAPHASE, environment
 from tests.recruiting.mail_server import MailServer
 from tests.shared_data import shared_data
 from tests.support import read_csv
+from tests.waiting import wait_for
 
 TITLE = "Counting mitoses with AI"
 PASSWORD = "a long enough phrase"

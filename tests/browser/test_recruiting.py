@@ -14,10 +14,11 @@ from tests.browser.recruiting_steps import (
     send_invitations,
 )
 from tests.browser.steps import enrol_by_link, inspect, press
-from tests.processes import METAPHASE, wait_for
+from tests.processes import METAPHASE
 from tests.recruiting.mail_server import MailServer
 from tests.recruiting.support import ANN, BO, small_study
 from tests.support import bring_to
+from tests.waiting import wait_for
 
 pytestmark = pytest.mark.django_db(transaction=True)
 TITLE = "A study of dots"

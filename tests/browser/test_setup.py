@@ -12,10 +12,10 @@ from studyapp.services import uploads
 from tests.browser import setup_steps as steps
 from tests.browser.steps import inspect, press
 from tests.imaging.files import noise, write_huge_slide
-from tests.processes import wait_for
 from tests.setup.pages import picture
 from tests.shared_data import shared_data
 from tests.support import write_csv
+from tests.waiting import wait_for
 
 TITLE = "Mitoses <b>with</b> AI"
 SKIN = (2220, 2967)

@@ -8,7 +8,8 @@ from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Job
 from studyapp.services import jobs
 from studyapp.tasks.run import run_job
-from tests.processes import METAPHASE, this_installation, wait_for
+from tests.processes import METAPHASE, this_installation
+from tests.waiting import wait_for
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -7,7 +7,7 @@ from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
 
-from studyapp.mail_settings import mail_settings
+from studyapp.settings.mail import mail_settings
 
 SENDER = "Study team <studies@example.org>"
 

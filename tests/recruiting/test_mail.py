@@ -10,15 +10,16 @@ from django.test import Client
 from django.utils import timezone
 
 from studyapp.domain.errors import Refused
-from studyapp.mail_settings import mail_settings
 from studyapp.models import Assistant, Contact, Detection, Job, Mail, Reader, Study
 from studyapp.services.erasure import reader_withdraw
 from studyapp.services.invitations import contact_change, reader_remind, recruitment_save
 from studyapp.services.readers import reader_revoke_link
 from studyapp.services.sittings import report_open
-from tests.processes import METAPHASE, this_installation, wait_for
+from studyapp.settings.mail import mail_settings
+from tests.processes import METAPHASE, this_installation
 from tests.recruiting.support import ANN, BO, a_round, invite, small_study
 from tests.support import bring_to
+from tests.waiting import wait_for
 
 
 def signs_in(link):
@@ -236,7 +237,7 @@ def test_a_celery_worker_sends_what_a_stopped_worker_left(tmp_path, mail_server,
     mail_server.on_message = stop_it_in_mid_message
     assert local.wait(240) == 0
     assert not Mail.objects.filter(state="sending").exists()
-    celery = this_installation(REDIS_URL=processes.redis_url(), **variables)
+    celery = this_installation(REDIS_URL=processes.redis().url, **variables)
     processes.start(*METAPHASE, "worker", "--queue", "cpu", env=celery)
     wait_for(lambda: Mail.objects.filter(state="sent").count() == 2)
     assert [message["To"] for message in mail_server.messages] == [ANN, BO]

@@ -36,6 +36,7 @@ class Command(base.Command):
             threading.Thread(target=_exit_with_parent, daemon=True).start()
             if hasattr(os, "nice"):
                 os.nice(10)  # Readers come first.
+        periodic.start()
         if settings.REDIS_URL:
             name = f"--hostname={'-'.join(queues)}-{os.getpid()}@%h"
             quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

@@ -1,14 +1,15 @@
 """Safe with no configuration. The environment variables are listed in docs/running.md."""
 
-from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 from platformdirs import user_data_dir
 
-from studyapp.mail_settings import mail_settings
-from studyapp.secret_key import secret_key
+from studyapp.settings.accounts import *  # noqa: F403
+from studyapp.settings.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
+from studyapp.settings.mail import mail_settings
+from studyapp.settings.secret_key import secret_key
 
 env = environ.Env()
 
@@ -79,7 +80,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
-    "axes",
+    *ACCOUNT_APPS,
     "rest_framework",
     "drf_spectacular",
 ]
@@ -93,7 +94,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "axes.middleware.AxesMiddleware",
+    "studyapp.pages.outages.ExplainOutages",
+    *ACCOUNT_MIDDLEWARE,
 ]
 ROOT_URLCONF = "studyapp.urls"
 TEMPLATES = [
@@ -112,29 +114,13 @@ TEMPLATES = [
 ]
 
 # A checkout has static/ at its top; the wheel carries it inside the package.
-_PACKAGE_DIR = Path(__file__).resolve().parent
+_PACKAGE_DIR = Path(__file__).resolve().parents[1]
 STATICFILES_DIRS = [] if (_PACKAGE_DIR / "static").is_dir() else [_PACKAGE_DIR.parent / "static"]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
 TIME_ZONE = "UTC"
 USE_I18N = False
-
-LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
-AUTHENTICATION_BACKENDS = [
-    "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
-]
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
-    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-]
-AXES_FAILURE_LIMIT = 10
-AXES_COOLOFF_TIME = timedelta(minutes=15)
-AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_LOCKOUT_TEMPLATE = "429.html"
-AXES_RESET_ON_SUCCESS = True
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
