@@ -1,6 +1,5 @@
 """The analyses that a study has, and whether they still describe its data."""
 
-import hashlib
 import json
 from functools import lru_cache
 from importlib.metadata import version
@@ -13,6 +12,7 @@ from django.db.models import Count, Max
 from studyapp.analysis.cell_table import cell_table
 from studyapp.analysis.data import StudyData
 from studyapp.analysis.method import Method
+from studyapp.domain.hashing import json_hash
 from studyapp.formats.study_data import read_study_data
 from studyapp.models import Analysis, Job, Proposal, Reading, StageAnswer, Study
 from studyapp.selectors.scores import scored_readings
@@ -55,7 +55,7 @@ def data_version(study: Study) -> str:
             last_consent=Max("consents__id"),
         ),
     ]
-    return hashlib.sha256(json.dumps(facts, default=str).encode()).hexdigest()
+    return json_hash(facts)
 
 
 def analysis_document(analysis: Analysis) -> dict[str, Any]:

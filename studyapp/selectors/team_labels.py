@@ -1,7 +1,5 @@
 """The labels that a study's team may learn from."""
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 
+from studyapp.domain.hashing import json_hash
 from studyapp.domain.orientation import Point
 from studyapp.models import Ask, Assistant, Image, Mark, Reader, Reading, Study
 from studyapp.selectors.scores import points_by_owner
@@ -105,7 +104,7 @@ class Supply:
             [[ask.pk, ask.answer] for ask in self.asks],
             [[sorted(cells[image.pk]) for cells in self.truths] for image in self.images],
         ]
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+        return json_hash(facts)
 
     def fields(self) -> list[Field]:
         """One for each of `images`."""

@@ -1,7 +1,6 @@
 """What the files that wait to be imported would put on each image."""
 
 import hashlib
-import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from studyapp.analysis.grouping import SAME_SPOT
+from studyapp.domain.hashing import json_hash
 from studyapp.formats.annotations.shapes import Annotation, AnnotationFile
 from studyapp.models import Image, Study, TruthFile
 from studyapp.selectors.truth_places import Place, all_places
@@ -74,7 +74,7 @@ class Preview:
     def fingerprint(self) -> str:
         """What is kept must be what was looked at."""
         facts = [[image.pk, cells] for image, cells in self.cells.items()]
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+        return json_hash(facts)
 
 
 def import_preview(study: Study) -> Preview:

@@ -1,13 +1,12 @@
 """From a draft to a study that readers can join, and back while none has."""
 
-import hashlib
-import json
 import shutil
 from datetime import datetime
 
 from django.db import transaction
 
 from studyapp.domain.errors import InputError, Refused
+from studyapp.domain.hashing import json_hash
 from studyapp.domain.orientation import ORIENTATIONS
 from studyapp.models import Image, Job, Study
 from studyapp.selectors.assistant import assistant_of, imported_proposals
@@ -73,7 +72,7 @@ def _protocol_hash(study: Study) -> str:
         list(images.values_list("name", "case", "mpp", "practice", "pixel_hash")),
         assistant and [assistant.model_hash, assistant.bank_hash, imported_proposals(study)],
     ]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    return json_hash(parts)
 
 
 @transaction.atomic

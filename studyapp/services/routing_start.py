@@ -1,7 +1,5 @@
 """Putting a team to work on new images, in a study of its own with the same readers."""
 
-import hashlib
-import json
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from studyapp.domain.errors import InputError, Refused
+from studyapp.domain.hashing import json_hash
 from studyapp.domain.protocol import Arm, Protocol, Stage
 from studyapp.models import Contact, Image, Job, Queue, Reader, RoutedStage, Study, TeamVersion
 from studyapp.selectors.team_versions import (
@@ -133,7 +132,7 @@ def _launch(study: Study, version: TeamVersion, plan: RoutingPlan, now: datetime
         list(study.images.values_list("name", "case", "mpp", "pixel_hash")),
         [version.report["model"]["hash"], version.digest, rules],
     ]
-    study.protocol_hash = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    study.protocol_hash = json_hash(parts)
     study.routed, study.launched_at, study.demo_source = True, now, version.study.demo_source
     study.save(update_fields=["protocol_hash", "routed", "launched_at", "demo_source"])
 

@@ -1,13 +1,12 @@
 """Keeping a new version of a study's truth."""
 
-import hashlib
-import json
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from django.db import transaction
 
 from studyapp.domain.errors import Refused
+from studyapp.domain.hashing import json_hash
 from studyapp.models import Image, PairedImage, Study, TruthPoint, TruthVersion
 from studyapp.selectors.truth import open_round, truth_points, truth_version, unlabelled_images
 from studyapp.services.locks import lock_to_change
@@ -36,7 +35,7 @@ def truth_save(
     version = study.truth_versions.create(
         number=study.truth_versions.count() + 1,
         source=source,
-        digest=hashlib.sha256(json.dumps(facts).encode()).hexdigest(),
+        digest=json_hash(facts),
         made_by=by,
         made_at=now,
     )

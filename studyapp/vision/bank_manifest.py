@@ -1,12 +1,12 @@
 """An example bank's description of itself. Imports no torch: the web process reads it."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
 from studyapp.domain.errors import InputError
+from studyapp.domain.hashing import json_hash
 from studyapp.formats.checksums import file_hash
 
 BANK_FILE = "bank.json"
@@ -32,7 +32,7 @@ class BankManifest:
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+        return json_hash(asdict(self))
 
 
 def write_bank_manifest(folder: Path, manifest: BankManifest) -> None:

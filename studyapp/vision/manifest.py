@@ -1,6 +1,5 @@
 """A model folder's description of itself. Imports no torch: the web process reads it."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from studyapp.domain.errors import InputError
+from studyapp.domain.hashing import json_hash
 from studyapp.domain.sensitivity import SENSITIVITIES
 from studyapp.formats.checksums import file_hash
 
@@ -74,7 +74,7 @@ class Manifest:
     @cached_property
     def sha256(self) -> str:
         """The model's identity: its weights and every field here."""
-        return hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+        return json_hash(asdict(self))
 
     def overlap(self, cases: Iterable[str], image_hashes: Iterable[str]) -> list[str]:
         """Those of the cases and hashes that the weights were fitted to."""
