@@ -3,16 +3,19 @@
 import getpass
 
 from django.conf import settings
-from django.core.management import call_command
 
 from studyapp.domain.errors import InputError
+from studyapp.management import database
 from studyapp.models import Study
 
 DEFAULT_PORT = 8000
 
 
-def migrate() -> None:
-    call_command("migrate", verbosity=0, skip_checks=True)
+def migrate(*, to_stay: bool = False) -> None:
+    """An empty database is tied to no data folder until a server or worker comes `to_stay`."""
+    database.connect()
+    database.update_schema()
+    database.check_data_folder(claim=to_stay or Study.objects.exists())
 
 
 def study_named(slug: str) -> Study:

@@ -4,6 +4,7 @@ from studyapp.models.annotation import PairedImage, RoundCell, Seat, SeatMark, T
 from studyapp.models.api_token import ApiToken
 from studyapp.models.audit import AuditEntry
 from studyapp.models.contact import Contact
+from studyapp.models.hosting import Heartbeat, KeyFingerprint
 from studyapp.models.job import Job
 from studyapp.models.material import Material, Upload
 from studyapp.models.power import PowerPlan
@@ -31,8 +32,10 @@ __all__ = [
     "Detection",
     "DisplayCheck",
     "Event",
+    "Heartbeat",
     "Image",
     "Job",
+    "KeyFingerprint",
     "Mail",
     "Mark",
     "Material",

@@ -1,16 +1,17 @@
-"""Work that the clock brings: mail and upkeep. Any number of workers may run it at once."""
+"""Work that the clock brings: mail, upkeep and heartbeats. Many processes may run it at once."""
 
 import atexit
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime
 
 from django.conf import settings
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 
+from studyapp.services.heartbeats import heartbeats_purge, heartbeats_write
 from studyapp.services.mail import handing_over, mails_queue_due, mails_send
 from studyapp.services.previews import previews_purge
 from studyapp.services.sign_ups import sign_ups_purge
@@ -28,6 +29,7 @@ def tend(now: datetime) -> None:
     _attempt(sign_ups_purge)
     _attempt(lambda: teams_tend(now=now))
     _attempt(lambda: previews_purge(now=now))
+    _attempt(heartbeats_purge)
 
 
 def send_mail(now: datetime) -> None:
@@ -38,6 +40,8 @@ def _attempt(chore: Callable[[], object]) -> None:
     """One that fails keeps no other from running, and is tried again in the next round."""
     try:
         chore()
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("Periodic work waits for the database: %s", str(error).partition("\n")[0])
     except Exception:
         logger.exception("Periodic work failed, and will be tried again")
 
@@ -48,6 +52,16 @@ def start() -> None:
     for work, seconds in rounds.items():
         threading.Thread(target=_repeat, args=(work, seconds), daemon=True).start()
     atexit.register(stop_mail)
+
+
+def start_heartbeat(duties: Collection[str]) -> None:
+    """From a thread, so that a long job does not look like a death."""
+
+    def beat(now: datetime) -> None:
+        _attempt(lambda: heartbeats_write(duties=duties))
+
+    seconds = settings.JOB_LEASE_SECONDS / 4
+    threading.Thread(target=_repeat, args=(beat, seconds), daemon=True).start()
 
 
 def _repeat(work: Callable[[datetime], None], seconds: float) -> None:

@@ -224,7 +224,7 @@ def test_workers_at_once_send_each_message_once(tmp_path, mail_server):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_celery_worker_sends_what_a_stopped_worker_left(tmp_path, mail_server, processes):
+def test_the_scheduler_sends_what_a_stopped_worker_left(tmp_path, mail_server, processes):
     invite(small_study(tmp_path), ANN, BO)
     variables = {"METAPHASE_UPKEEP": 0.2, **mail_server.environment}
     local = processes.start(*METAPHASE, "worker", env=this_installation(**variables))
@@ -237,8 +237,8 @@ def test_a_celery_worker_sends_what_a_stopped_worker_left(tmp_path, mail_server,
     mail_server.on_message = stop_it_in_mid_message
     assert local.wait(240) == 0
     assert not Mail.objects.filter(state="sending").exists()
-    celery = this_installation(REDIS_URL=processes.redis().url, **variables)
-    processes.start(*METAPHASE, "worker", "--queue", "cpu", env=celery)
+    with_redis = this_installation(REDIS_URL=processes.redis().url, **variables)
+    processes.start(*METAPHASE, "scheduler", env=with_redis)
     wait_for(lambda: Mail.objects.filter(state="sent").count() == 2)
     assert [message["To"] for message in mail_server.messages] == [ANN, BO]
 

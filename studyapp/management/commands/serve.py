@@ -23,7 +23,7 @@ class Command(base.Command):
                 f"METAPHASE_SLIDES names {settings.SLIDES_DIR}, which is not a folder."
             )
         listener = listen(options["host"], options["port"])
-        migrate()
+        migrate(to_stay=True)
         if options["host"] in ("0.0.0.0", "::") and not settings.PUBLIC_URL:
             self.stderr.write("Other computers are refused until METAPHASE_URL names this server.")
 
@@ -50,4 +50,4 @@ def _how_it_is_set_up() -> Iterator[tuple[str, str]]:
     if not settings.PUBLIC_URL:
         yield "Address", "none for readers elsewhere. Set METAPHASE_URL to that of a proxy with TLS"
     if settings.REDIS_URL:
-        yield "Workers", "REDIS_URL is set, so jobs and mail wait until you run: metaphase worker"
+        yield "Workers", "jobs wait for `metaphase worker`, and mail for `metaphase scheduler`"

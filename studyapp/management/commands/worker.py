@@ -1,23 +1,26 @@
 import argparse
 import os
-import signal
 import sys
 import threading
+from collections.abc import Sequence
 from typing import Any
 
+from celery.signals import setup_logging
 from django.conf import settings
 from django.core.management.base import CommandParser
 
 from studyapp.broker import app
-from studyapp.management import base
-from studyapp.tasks import periodic
+from studyapp.management import background, base
 from studyapp.tasks.local_worker import work_forever
 
 QUEUES = ("gpu", "cpu")
 
 
 class Command(base.Command):
-    help = "Send mail and run jobs: through Celery if REDIS_URL is set, else from the database."
+    help = (
+        "Run jobs: through Celery if REDIS_URL is set, else from the database. "
+        "Without Redis it also does the scheduler's work."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -26,33 +29,37 @@ class Command(base.Command):
             action="append",
             help="take only this queue's jobs; gpu is the detector's, with a GPU or without",
         )
+        background.add_check_argument(parser)
         parser.add_argument("--child-of-serve", action="store_true", help=argparse.SUPPRESS)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        queues = options["queue"] or QUEUES
+        queues = list(dict.fromkeys(options["queue"] or QUEUES))
+        if options["check"]:
+            background.check(queues)
+            return
         # PyTorch's threads spin while they wait, which is many times slower on shared cores.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         if options["child_of_serve"]:
             threading.Thread(target=_exit_with_parent, daemon=True).start()
             if hasattr(os, "nice"):
                 os.nice(10)  # Readers come first.
-        periodic.start()
         if settings.REDIS_URL:
-            name = f"--hostname={'-'.join(queues)}-{os.getpid()}@%h"
-            quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-            app.worker_main(["worker", f"--queues={','.join(queues)}", name, *quiet])
+            background.begin(queues)
+            _run_celery(queues)
         else:
-            signal.signal(signal.SIGTERM, lambda *_: _exit())
+            background.begin([*queues, "scheduler"])
             work_forever(queues)
+
+
+def _run_celery(queues: Sequence[str]) -> None:
+    # Celery leaves logging alone if anyone listens for this signal.
+    setup_logging.connect(lambda **_: None, weak=False)
+    name = f"--hostname={'-'.join(queues)}-{os.getpid()}@%h"
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["worker", f"--queues={','.join(queues)}", name, *alone])
 
 
 def _exit_with_parent() -> None:
     """The pipe closes however the server ends."""
     os.read(sys.stdin.fileno(), 1)
-    _exit()
-
-
-def _exit() -> None:
-    """A job cut short is picked up again."""
-    periodic.stop_mail()
-    os._exit(0)
+    background.end()

@@ -1,0 +1,55 @@
+"""What the worker and the scheduler share: how they start, stop and are checked."""
+
+import itertools
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Collection
+
+from django.core.management.base import CommandError, CommandParser
+
+from studyapp.management import database
+from studyapp.management.installation import migrate
+from studyapp.selectors.heartbeats import live_duties
+from studyapp.tasks import periodic
+
+SECONDS_BETWEEN_COMPLAINTS = 60
+
+logger = logging.getLogger(__name__)
+
+
+def add_check_argument(parser: CommandParser) -> None:
+    parser.add_argument(
+        "--check", action="store_true", help="start nothing; fail unless one runs on this machine"
+    )
+
+
+def check(duties: Collection[str]) -> None:
+    database.connect()
+    if silent := set(duties) - live_duties(socket.gethostname()):
+        raise CommandError(f"No heartbeat from this machine for: {', '.join(sorted(silent))}.")
+
+
+def begin(duties: Collection[str]) -> None:
+    """Returns once the database is there and up to date."""
+    signal.signal(signal.SIGTERM, lambda *_: end())
+    for second in itertools.count():
+        try:
+            migrate(to_stay=True)
+            break
+        except database.Unreachable as error:
+            if second % SECONDS_BETWEEN_COMPLAINTS == 0:
+                logger.warning("Waiting. %s", error)
+            time.sleep(1)
+    periodic.start_heartbeat(duties)
+    if "scheduler" in duties:
+        periodic.start()
+    logger.info("Started: %s", ", ".join(duties))
+
+
+def end() -> None:
+    """A job cut short is picked up again."""
+    periodic.stop_mail()
+    os._exit(0)

@@ -1,0 +1,101 @@
+"""Making sure that the database is this installation's, and bringing it up to date."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from studyapp.domain.errors import InputError
+from studyapp.models import KeyFingerprint
+from studyapp.settings.secret_key import secret_key
+
+MIGRATION_LOCK = int.from_bytes(b"metaphas")
+
+
+class Unreachable(InputError):
+    """The one fault that waiting may cure."""
+
+
+def connect() -> None:
+    try:
+        connection.ensure_connection()
+    except DatabaseError as error:
+        reason = str(error).splitlines()[0].rstrip(".")
+        if connection.vendor == "sqlite":
+            file = connection.settings_dict["NAME"]
+            raise InputError(
+                f"{file} cannot be opened ({reason}). Check its owner and its disk, "
+                "or restore a backup."
+            ) from error
+        raise Unreachable(
+            f"The database cannot be reached ({reason}). Start it, or correct DATABASE_URL."
+        ) from error
+    if connection.vendor == "postgresql":
+        encoding = connection.connection.info.parameter_status("server_encoding")
+        if encoding != "UTF8":
+            raise InputError(
+                f"The database in DATABASE_URL is encoded as {encoding}, which would damage names "
+                "and answers. Make one with: createdb --encoding=UTF8 --template=template0 NAME"
+            )
+
+
+def update_schema() -> None:
+    """Of several processes that start at once, one migrates while the others wait."""
+    if not _is_behind():
+        return
+    with _migration_lock():
+        try:
+            call_command("migrate", verbosity=0, skip_checks=True)
+        except DatabaseError as error:
+            raise InputError(
+                f"The database's tables cannot be made ({str(error).splitlines()[0]}). "
+                "The user in DATABASE_URL must own the database, and its disk must have room."
+            ) from error
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    known = {*loader.disk_migrations}
+    known.update(old for each in loader.disk_migrations.values() for old in each.replaces)
+    applied = {key for key in loader.applied_migrations if key[0] in loader.migrated_apps}
+    if unknown := applied - known:
+        raise InputError(
+            f"The database was made by a newer release of Metaphase (it has "
+            f"{'.'.join(max(unknown))}). Install that release, or restore an older backup."
+        )
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    """Either kind is let go if its process dies."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            connection.close()
+    else:
+        with closing(sqlite3.connect(settings.DATA_DIR / ".migrating", timeout=3600)) as lock:
+            lock.execute("BEGIN EXCLUSIVE")
+            yield
+
+
+def check_data_folder(*, claim: bool) -> None:
+    """With `claim`, a database that has no data folder yet takes this one for good."""
+    digest = hashlib.sha256(secret_key(settings.DATA_DIR).encode()).hexdigest()
+    if claim:
+        KeyFingerprint.objects.get_or_create(pk=1, defaults={"digest": digest})
+    if KeyFingerprint.objects.exclude(digest=digest).exists():
+        raise InputError(
+            f"{settings.DATA_DIR} is not this database's data folder: its secret_key is another, "
+            "so no link would work. Set METAPHASE_DATA to the folder that the other processes "
+            "use, or put that secret_key back."
+        )

@@ -1,0 +1,14 @@
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models.functions import Now
+
+from studyapp.models import Heartbeat
+
+
+def live_duties(host: str | None = None) -> set[str]:
+    """A process counts as dead after the silence that would also cost it its job."""
+    recent = Heartbeat.objects.filter(
+        seen_at__gt=Now() - timedelta(seconds=settings.JOB_LEASE_SECONDS)
+    )
+    return set((recent.filter(host=host) if host else recent).values_list("duty", flat=True))
