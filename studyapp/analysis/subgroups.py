@@ -19,18 +19,8 @@ MOST_LEVELS = 20
 _MOST_NUMBERS = 6
 # These name an image or say where it lies, and make no groups worth comparing.
 _IMAGE_COLUMNS = (
-    *(
-        "image",
-        "case",
-        "width",
-        "height",
-        "mpp",
-        "picked_model",
-        "picked_seed",
-        "slide_x",
-        "slide_y",
-    ),
-    *("slide_width", "slide_height", "slide_bounds_x", "slide_bounds_y"),
+    *("image", "pixel_file", "case", "width", "height", "mpp", "picked_model", "picked_seed"),
+    *("slide_x", "slide_y", "slide_width", "slide_height", "slide_bounds_x", "slide_bounds_y"),
 )
 _UNSTATED = "not given"
 

@@ -1,5 +1,6 @@
 """A user's own features, labels and experts' answers, for `metaphase allocator train`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +53,7 @@ def read_team_tables(features: Path, labels: Path, answers: Path) -> TeamTables:
         vectors,
         np.array([classes[_spelling(row.text("label"))] for row in rows.values()]),
         given,
-        np.array([row.text("case").casefold() or key for key, row in rows.items()]),
+        np.array([_name(row.text("case")) or key for key, row in rows.items()]),
         [names[key] for key in classes],
         experts,
         feature_names,
@@ -66,10 +67,20 @@ def _spelling(text: str) -> str:
     return " ".join(text.casefold().split()) if number is None else f"{number:.15g}"
 
 
+def _id(text: str) -> str:
+    """A spreadsheet or pandas may write 101 as 101.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", normalize("NFC", text))
+
+
+def _name(text: str) -> str:
+    """Of a case or an expert. Two spellings must not put one patient in two folds."""
+    return " ".join(_id(text).casefold().split())
+
+
 def _by_id(table: Table) -> dict[str, Row]:
     rows: dict[str, Row] = {}
     for row in table:
-        if not (key := row.text("id")):
+        if not (key := _id(row.text("id"))):
             raise row.error("id is empty. Fill it in, or delete the row.")
         if key in rows:
             raise row.error(f'id "{key[:60]}" is also on row {rows[key].line}. Keep one.')
@@ -97,6 +108,9 @@ def _read_features(
         raise InputError(f"{path}: there are no features. Add a column of numbers for each.")
     if absent := [key for key in ids if key not in rows]:
         raise InputError(f'{path}: there is no row for id "{absent[0][:60]}", of {labels}.')
+    for column in columns:
+        if not any(re.search(r"\d", row.text(column)) for row in table):
+            raise InputError(f"{path}: the column {column[:60]} holds no number. Delete it.")
     values = [[rows[key].number(column) for column in columns] for key in ids]
     return np.array(values, np.float32), columns
 
@@ -108,15 +122,15 @@ def _read_answers(
     place = {key: index for index, key in enumerate(ids)}
     columns: dict[str, NDArray[np.int64]] = {}
     for row, expert, text in _answers_in(table):
-        if row.text("id") not in place:
+        if (index := place.get(_id(row.text("id")))) is None:
             raise row.error(f'id "{row.text("id")[:60]}" is not in {labels}.')
-        answer, index = classes.get(_spelling(text)), place[row.text("id")]
-        if answer is None:
+        if (answer := classes.get(_spelling(text))) is None:
             if text.casefold() in NO_VALUE:
                 continue
             raise row.error(
                 f'{expert[:60]} answered "{text[:60]}", which is not one of the labels '
-                f"({', '.join(classes)[:200]}). Leave the cell empty for no answer."
+                f"({', '.join(classes)[:200]}). Leave the cell empty for no answer, and delete "
+                "any column that is not an expert's."
             )
         if expert not in columns:
             if len(columns) == MAX_EXPERTS:
@@ -135,13 +149,15 @@ def _read_answers(
 
 
 def _answers_in(table: Table) -> Iterator[tuple[Row, str, str]]:
-    if "expert" not in table.columns:
+    if {"expert", "answer"}.isdisjoint(table.columns):
         experts = [name for name in table.columns if name not in _NOT_DATA]
         yield from ((row, expert, row.text(expert)) for row in table for expert in experts)
         return
-    if "answer" not in table.columns:
-        raise InputError(f"{table.path}: a table with a column expert also needs one named answer.")
+    if not {"expert", "answer"}.issubset(table.columns):
+        raise InputError(
+            f"{table.path}: a list of answers needs both the columns expert and answer."
+        )
     for row in table:
         if not row.text("expert"):
             raise row.error("expert is empty. Fill it in, or delete the row.")
-        yield row, row.text("expert").casefold(), row.text("answer")
+        yield row, _name(row.text("expert")), row.text("answer")

@@ -130,8 +130,7 @@ def _is_header(line: str) -> bool:
 def _from_table(table: Table) -> PeopleList:
     found = PeopleList()
     for row in table:
-        first, last, whole = (row.text(column) for column in ("first_name", "last_name", "name"))
-        name = f"{first or whole} {last or whole}" if first or last else whole
+        name = _full_name(*map(row.text, ("first_name", "last_name", "name")))
         entries = _entries(visible(row.text("email")))
         addresses = [entry for entry in entries if entry.email]
         if len(addresses) == 1:
@@ -143,6 +142,13 @@ def _from_table(table: Table) -> PeopleList:
         else:
             found.lacks_address(row.line, " ".join(row.cells.values()))
     return found
+
+
+def _full_name(first: str, last: str, name: str) -> str:
+    """Beside one part alone, "Name" is the other part, unless it already holds both."""
+    if not (first and last) and f" {first or last} " in f" {name.replace(',', ' ')} ":
+        return name
+    return f"{first or name} {last or name}" if first or last else name
 
 
 def _from_text(text: str) -> PeopleList:

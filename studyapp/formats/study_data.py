@@ -181,7 +181,7 @@ class _Folder:
                     break
                 if (name := self.names.of(row)) in readers:
                     raise row.error(f'"{name}" is listed twice. List each reader once.')
-                readers[name] = row.cells | _standing(row)
+                readers[name] = row.cells | {"reader": name} | _standing(row)
         return readers
 
     def _key(self, row: Row) -> Key:

@@ -11,6 +11,8 @@ from studyapp.formats.table import Row, read_table
 
 _ALIASES = {"file": "image", "filename": "image", "file_name": "image", "case_id": "case"}
 _SUMMARY_WORDS = frozenset({"total", "totals", "grand total", "sum", "average", "mean"})
+# A column of images.csv, for an image whose file is not called by its name.
+PIXEL_FILE = "pixel_file"
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class ImageRow:
     mpp: float | None
     extra: dict[str, str]
     line: int
+
+    @property
+    def file(self) -> str:
+        """Its path within the images' folder."""
+        return (self.extra.get(PIXEL_FILE) or self.name).replace("\\", "/")
 
 
 @dataclass(frozen=True)

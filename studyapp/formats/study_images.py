@@ -10,7 +10,7 @@ from PIL import Image
 from studyapp.domain.errors import InputError
 from studyapp.formats.slide_place import place_columns
 from studyapp.formats.study_file import Region, StudyFile
-from studyapp.formats.study_folder import read_images
+from studyapp.formats.study_folder import PIXEL_FILE, read_images
 from studyapp.imaging.source import PixelSource, open_source
 
 MAX_IMAGES = 2000
@@ -18,8 +18,6 @@ MAX_IMAGES = 2000
 MAX_SIDE_PX = 8192
 MAX_PIXELS = 40_000_000
 READER_LIMIT = f"{MAX_SIDE_PX} px a side and {MAX_PIXELS // 10**6} million pixels"
-# A column of images.csv, for an image whose file is not called by its name.
-PIXEL_FILE = "pixel_file"
 
 
 def fits_a_reader(width: int, height: int) -> bool:
@@ -89,7 +87,7 @@ def _from_table(study: StudyFile, path: Path, folder: Path) -> list[ImageEntry]:
         ImageEntry(
             name=row.name,
             case=row.case,
-            path=folder / (row.extra.get(PIXEL_FILE) or row.name).replace("\\", "/"),
+            path=folder / row.file,
             origin=f"{table}, row {row.line}",
             mpp=row.mpp,
             stated_size=(row.width, row.height),

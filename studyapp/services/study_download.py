@@ -8,7 +8,7 @@ import tomli_w
 from django.utils.text import slugify
 
 from studyapp.formats.study_file import STARTER
-from studyapp.formats.study_images import PIXEL_FILE
+from studyapp.formats.study_folder import PIXEL_FILE
 from studyapp.formats.table_writer import write_table
 from studyapp.models import Assistant, Image, Study
 from studyapp.selectors.assistant import assistant_of, imported_proposals

@@ -109,7 +109,7 @@ def read_labelled(folder: Path, mpp: float | None = None) -> list[ImageFile]:
 def _read_patch_set(folder: Path, mpp: float | None) -> list[ImageFile]:
     table, neighbours_table = folder / "patches.csv", folder / "neighbours.csv"
     rows = read_images(table)
-    sizes = {row.name: _size(folder / row.name) for row in rows}
+    sizes = {row.name: _size(folder / row.file) for row in rows}
     has_neighbours = neighbours_table.is_file()
     neighbours = _read_cells(neighbours_table, sizes) if has_neighbours else {}
     patches = []
@@ -146,7 +146,7 @@ def _cell(table: Path, line: int, x: float, y: float, columns: Mapping[str, str]
 
 
 def _image_file(folder: Path, row: ImageRow, mpp: float | None) -> ImageFile:
-    return ImageFile(row.name, folder / row.name, row.case, row.mpp or mpp)
+    return ImageFile(row.name, folder / row.file, row.case, row.mpp or mpp)
 
 
 def _size(path: Path) -> tuple[int, int]:

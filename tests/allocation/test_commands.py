@@ -223,10 +223,24 @@ def test_tables_read_the_same_however_they_are_laid_out(tmp_path, changed):
     assert data.expert_names == ["ada", "ben"]
 
 
+def test_an_id_a_case_and_an_expert_are_one_however_they_were_saved(tmp_path):
+    data = read(
+        tmp_path,
+        features="id,x\n1.0,1\n2.0,2\n1.10,3\n",
+        labels="id,label,case\n1,1,M\u00fcller 1\n2,0,mu\u0308ller  1\n1.10,1,7.0\n",
+        answers="id;expert;answer\n1,0;Jos\u00e9 Ek;1\n2;JOSE\u0301  EK;0\n",
+    )
+    assert data.features.tolist() == [[1], [2], [3]]
+    assert data.cases.tolist() == ["m\u00fcller 1", "m\u00fcller 1", "7"]
+    assert (data.expert_names, data.answers.tolist()) == (["jos\u00e9 ek"], [[1], [0], [MISSING]])
+
+
 @pytest.mark.parametrize(
     ("changed", "message"),
     [
         ({"features": "id,x\na,1\nb,2\n"}, 'no row for id "c"'),
+        ({"features": "id,x,notes\na,1,ok\nb,2,\nc,3,\n"}, "notes holds no number"),
+        ({"answers": "id,answer\na,1\nb,0\n"}, "needs both the columns expert and answer"),
         ({"features": "id,x\na,1\nb,big\nc,3\n"}, 'row 3: x is "big"'),
         ({"labels": "id,label\na,1\na,0\n"}, "also on row 2"),
         ({"labels": "id,label\na,1\nb,NA\n"}, "row 3: there is no label"),

@@ -160,3 +160,12 @@ build_document(analyze(read_study_data({str(folder)!r})))
 assert not {{"torch", "django"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_name_whose_accent_was_saved_apart_is_the_same_reader(tmp_path):
+    marks = "reader,stage,image,x,y Jos\u00e9,1,a,100,100 Zo,1,a,900,900"
+    data = read(
+        tmp_path, marks=marks, readers="reader,years Jose\u0301,3 Zo,4", truth="image,x,y a,100,100"
+    )
+    scores = analyze(data).scores[["reader", "tp", "fp"]].to_numpy().tolist()
+    assert scores == [["Jos\u00e9", 1, 0], ["Zo", 0, 1]]

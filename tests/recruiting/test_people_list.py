@@ -33,6 +33,8 @@ BOTH = [("Ann Lee", A), ("Bo Ek", B)]
         f"\u202aAnn\u00a0Lee\u202c <\u200b{A}>\nBo Ek < {B} >",
         f'"Ann\nLee"\t{A}\nBo Ek\t{B}',
         f"Readers\n\nSite\tSurname\tFirst name\tE-mail\nOslo\tLee\tAnn\t{A}\nLund\tEk\tBo\t{B}",
+        f"Email,First name,Full name\n{A},Ann,Ann Lee\n{B},Bo,Bo Ek",
+        f"Email,Name,Surname\n{A},Ann,Lee\n{B},Bo Ek,Ek",
         f"Email;Full name\n{A};Ann Lee\n;\n{B};Bo Ek",
         f"{A}\nBo Ek <{B}>\nAnn Lee <ANN@Example.ORG>",
     ],

@@ -61,6 +61,12 @@ def test_a_table_outranks_the_mpp_option(tmp_path):
     assert [image.mpp for image in find_images(tmp_path, 0.25)] == [0.5, 0.25]
 
 
+def test_an_image_is_read_from_its_pixel_file(tmp_path):
+    (tmp_path / "images.csv").write_text("image,pixel_file\nregion 1,images\\001.png\nb.png,\n")
+    found = [(image.name, image.path) for image in find_images(tmp_path, 0.25)]
+    assert found == [("region 1", tmp_path / "images/001.png"), ("b.png", tmp_path / "b.png")]
+
+
 def test_a_magnification_is_not_a_pixel_size(tmp_path):
     with pytest.raises(InputError, match="--mpp is 40"):
         find_images(tmp_path, 40)
