@@ -4,15 +4,26 @@ import os
 
 from celery import Celery
 from django.conf import settings
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
 RUN_JOB = "metaphase.run_job"
+# A page waits on a delivery, and the job is safe in its row, so a silent Redis gets little time.
+_IMPATIENT = {"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0}
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
 app = Celery("metaphase", include=["studyapp.tasks.celery_worker"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
+# Without these, a worker waits for ever on a Redis whose machine has vanished.
+app.conf.broker_transport_options = {"socket_connect_timeout": 10, "socket_timeout": 30}
 
 
-def deliver(job_id: int, queue: str) -> None:
-    """Without Redis there is nothing to do: the local worker looks in the table."""
+def deliver(job_id: int, queue: str) -> bool:
+    """False if Redis did not take it. Without Redis, the local worker looks in the table."""
     if settings.REDIS_URL:
-        app.send_task(RUN_JOB, args=[job_id], queue=queue, retry=False)
+        try:
+            with app.connection_for_write(transport_options=_IMPATIENT) as line:
+                app.send_task(RUN_JOB, args=[job_id], queue=queue, retry=False, connection=line)
+        except (OperationalError, RedisError, OSError):
+            return False
+    return True

@@ -34,6 +34,10 @@ class Job(models.Model):
     # Whoever holds the lease may write. A worker that stops renewing it loses the job.
     lease = models.UUIDField(null=True, blank=True)
     lease_until = models.DateTimeField(null=True, blank=True)
+    # The host and process id of the latest holder.
+    worker = models.CharField(max_length=300, blank=True, default="")
+    # Progress is getting further than any earlier attempt did.
+    furthest = models.PositiveIntegerField(default=0)
     claims_without_progress = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True, blank=True)

@@ -1,6 +1,5 @@
 """A draft's images: adding, describing and removing them."""
 
-import shutil
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
@@ -13,9 +12,26 @@ from studyapp.domain.pixel_size import MPP_RANGE, plausible_mpp
 from studyapp.formats.study_images import MAX_IMAGES, LoadedImage, check_name
 from studyapp.models import Image, Study
 from studyapp.selectors.truth import open_round, truth_points, truth_version, unlabelled_images
+from studyapp.services.disk import move_into_place
 from studyapp.services.drafts import lock_draft
-from studyapp.services.study_files import move_into_place, pixels_write, scratch_folder
+from studyapp.services.jobs import Within
+from studyapp.services.study_files import pixels_write, remove_once_unused, scratch_folder
 from studyapp.services.truth import truth_amend
+
+MAX_LABEL = 200
+
+
+def check_label(text: str, what: str) -> None:
+    if len(text) > MAX_LABEL or "\0" in text:
+        raise InputError(
+            f'The {what} "{one_line(text)[:40]}" must be plain text of up to {MAX_LABEL} characters.'
+        )
+
+
+def clean_case(case: str) -> str:
+    """An unseen space must not split a patient in two."""
+    check_label(case := one_line(case), "case")
+    return case
 
 
 def check_mpp(mpp: float | None) -> None:
@@ -23,12 +39,13 @@ def check_mpp(mpp: float | None) -> None:
         raise InputError(f"A pixel size must be {MPP_RANGE}. A 40× scan has about 0.25.")
 
 
-def image_add(*, study: Study, loaded: LoadedImage) -> Image:
+def image_add(*, study: Study, loaded: LoadedImage, within: Within = transaction.atomic) -> Image:
     check_name(loaded.name)
+    check_label(loaded.name, "image's name")
     check_mpp(loaded.mpp)
     with scratch_folder(study) as scratch:
         digest = pixels_write(folder=scratch, pixels=loaded.pixels)
-        with transaction.atomic():
+        with within():
             lock_draft(study)
             if study.images.filter(name=loaded.name).exists():
                 raise InputError(f'There is already an image called "{loaded.name}".')
@@ -37,7 +54,7 @@ def image_add(*, study: Study, loaded: LoadedImage) -> Image:
             image = study.images.create(
                 position=(study.images.aggregate(last=Max("position"))["last"] or 0) + 1,
                 name=loaded.name,
-                case=one_line(loaded.case),
+                case=clean_case(loaded.case),
                 width=loaded.pixels.width,
                 height=loaded.pixels.height,
                 mpp=loaded.mpp,
@@ -57,7 +74,7 @@ def images_update(*, study: Study, images: Iterable[Image], fields: list[str]) -
     images = list(images)
     for image in images:
         check_mpp(image.mpp)
-        image.case = one_line(image.case)  # An unseen space must not split a patient in two.
+        image.case = clean_case(image.case)
     study.images.bulk_update(images, fields, batch_size=200)
 
 
@@ -73,8 +90,7 @@ def images_remove(*, study: Study, ids: Collection[int], by: str, now: datetime)
         truth_amend(study=study, images=doomed, points=[], source=source, by=by, now=now)
     study.images.filter(pk__in=ids).delete()
     _note_whether_labelled(study)
-    for image in doomed:
-        shutil.rmtree(image.folder, ignore_errors=True)
+    remove_once_unused(study, [image.folder for image in doomed])
     return len(doomed)
 
 

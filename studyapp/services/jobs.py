@@ -1,17 +1,20 @@
-"""A job's life. Every change is one conditional update, so two workers cannot both win."""
+"""A job's life. Every change is conditional or holds the row, so two workers cannot both win."""
 
 import logging
+import os
+import socket
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, IntegerField, Q, QuerySet, Value, When
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Greatest, Least
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from studyapp.broker import deliver
 from studyapp.domain.errors import Refused
@@ -20,6 +23,11 @@ from studyapp.services.locks import lock
 
 MAX_CLAIMS_WITHOUT_PROGRESS = 3
 OPEN = (Job.State.QUEUED, Job.State.RUNNING)
+# A holder that is heard from takes back the claim that found it silent.
+_CLAIMS = Least("claims_without_progress", MAX_CLAIMS_WITHOUT_PROGRESS, output_field=IntegerField())
+
+# The transaction of a service that jobs call too. They pass a `job_step`.
+Within = Callable[[], AbstractContextManager[object]]
 
 logger = logging.getLogger(__name__)
 
@@ -52,48 +60,74 @@ def job_enqueue(*, study: Study, kind: str, options: dict[str, Any] | None = Non
 
 
 def job_announce(*, job: Job) -> None:
-    try:
-        deliver(job.pk, job.queue)
-    except OperationalError:
+    if not deliver(job.pk, job.queue):
         logger.warning("Redis cannot be reached; job %s waits until a worker finds it", job.pk)
 
 
+@transaction.atomic
 def job_claim(*, job_id: int) -> Job | None:
     """None if it is finished or in other hands, which makes a repeated message harmless."""
-    lease = uuid.uuid4()
-    claimable_jobs().filter(pk=job_id).update(
-        state=Job.State.RUNNING,
-        lease=lease,
-        lease_until=_lease_end(),
-        claims_without_progress=F("claims_without_progress") + 1,
-    )
-    job = Job.objects.select_related("study").filter(pk=job_id, lease=lease).first()
-    if job and job.claims_without_progress > MAX_CLAIMS_WITHOUT_PROGRESS:
+    if (job := claimable_jobs().filter(pk=job_id).select_for_update().first()) is None:
+        return None
+    job.claims_without_progress += 1
+    job.lease_until = _lease_end()
+    if job.claims_without_progress <= MAX_CLAIMS_WITHOUT_PROGRESS:
+        job.state, job.lease = Job.State.RUNNING, uuid.uuid4()
+        job.worker = f"{socket.gethostname()}:{os.getpid()}"
+        job.save()
+        return job
+    # The last holder may only have been cut off from the database, so it gets one lease more.
+    job.save()
+    if job.claims_without_progress > MAX_CLAIMS_WITHOUT_PROGRESS + 1:
         job_finish(
             job=job,
             error=f"Its worker died {MAX_CLAIMS_WITHOUT_PROGRESS} times at the same point. "
             "It may have run out of memory: see the worker's log.",
         )
-        return None
-    return job
+    return None
 
 
 def job_renew(*, job: Job) -> bool:
-    return bool(_held(job).update(lease_until=_lease_end()))
+    return bool(_held(job).update(lease_until=_lease_end(), claims_without_progress=_CLAIMS))
 
 
-def job_count(*, job: Job, done: int, total: int) -> None:
-    if not _held(job).update(done=done, total=total):
+@transaction.atomic
+def job_release(*, job: Job) -> None:
+    """After an outage, which is no fault of the job's: this claim does not count against it."""
+    Job.objects.filter(pk=job.pk).update(claims_without_progress=Greatest(_CLAIMS - 1, 0))
+    _held(job).update(state=Job.State.QUEUED, lease=None)
+
+
+def _advance(job: Job, done: Combinable, **fields: int) -> None:
+    claims = Case(When(furthest__lt=done, then=0), default=_CLAIMS, output_field=IntegerField())
+    if not _held(job).update(
+        done=done,
+        furthest=Greatest("furthest", done, output_field=IntegerField()),
+        claims_without_progress=claims,
+        lease_until=_lease_end(),
+        **fields,
+    ):
         raise LeaseLost
 
 
+def job_count(*, job: Job, done: int, total: int) -> None:
+    _advance(job, Value(done), total=total)
+
+
 @contextmanager
-def job_step(*, job: Job) -> Iterator[None]:
+def job_step(*, job: Job, steps: int = 1) -> Iterator[None]:
     """What is written inside is committed with the job's progress, and only by its holder."""
     with transaction.atomic():
-        if not _held(job).update(done=F("done") + 1, claims_without_progress=0):
-            raise LeaseLost
+        _advance(job, F("done") + steps)
         yield
+
+
+@contextmanager
+def job_last_step(*, job: Job) -> Iterator[None]:
+    """The job ends with what is written inside, so no death in between can have it made twice."""
+    with job_step(job=job):
+        yield
+        job_finish(job=job)
 
 
 def job_finish(*, job: Job, error: str = "") -> bool:

@@ -15,6 +15,7 @@ from django.db.models import QuerySet
 from studyapp.domain.errors import Refused
 from studyapp.domain.people import one_line
 from studyapp.models import Mail, Reader, Study
+from studyapp.outages import when_possible
 from studyapp.selectors.links import reader_link
 from studyapp.selectors.monitor import contact_of, readers_progress
 from studyapp.selectors.recruiting import (
@@ -113,6 +114,7 @@ def _hand_over(this: QuerySet[Mail], connection: BaseEmailBackend, now: datetime
     allowed = mailable_readers().filter(link_counter=mail.reader.link_counter)
     if not this.filter(reader__in=allowed).update(state=Mail.State.SENDING, sent_at=now):
         return None
+    # Its outcome waits for the database. Left unknown, a person might send it a second time.
     claimed = Mail.objects.filter(pk=mail.pk)
     try:
         connection.send_messages([message])
@@ -120,11 +122,11 @@ def _hand_over(this: QuerySet[Mail], connection: BaseEmailBackend, now: datetime
         # A spam filter may quote the link that it objects to.
         reason = _reason(error).replace(token, "…")[:500]
         if _is_final(error):
-            claimed.update(state=Mail.State.FAILED, error=reason)
+            when_possible(lambda: claimed.update(state=Mail.State.FAILED, error=reason))
             return None
-        _put_off(claimed, reason, now)
+        when_possible(lambda: _put_off(claimed, reason, now))
         return reason if isinstance(error, smtplib.SMTPSenderRefused) else None
-    claimed.update(state=Mail.State.SENT, error="")
+    when_possible(lambda: claimed.update(state=Mail.State.SENT, error=""))
     return None
 
 

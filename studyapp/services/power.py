@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from django.db import transaction
+
 from studyapp.analysis.data import StudyData
 from studyapp.analysis.power.plan import plan_size
 from studyapp.domain.errors import InputError, Refused
@@ -14,12 +16,15 @@ from studyapp.models import Job, PowerPlan, Study
 from studyapp.reports.power import plan_document
 from studyapp.reports.rendering import figure_png, figure_svg
 from studyapp.selectors.analyses import has_data
-from studyapp.services.jobs import OPEN, job_cancel, job_count, job_enqueue, job_step
+from studyapp.services.jobs import OPEN, job_cancel, job_count, job_enqueue, job_last_step
+from studyapp.services.locks import lock
 from studyapp.services.study_export import study_export
 
 
+@transaction.atomic
 def power_request(*, study: Study, typed: dict[str, Any], pilot: Study | None) -> Job:
     """It takes the place of any plan that is still being worked out."""
+    lock(study)
     options = {"typed": typed, "pilot": pilot and pilot.pk}
     for job in study.jobs.filter(kind=Job.Kind.POWER, state__in=OPEN):
         if job.options != options:
@@ -37,7 +42,7 @@ def power_run(*, job: Job, now: datetime) -> None:
     )
     document = plan_document(plan)
     curve = figure_png(figure_svg(document["figure"]))
-    with job_step(job=job):
+    with job_last_step(job=job):
         made = {"options": job.options, "document": document, "curve": curve, "made_at": now}
         PowerPlan.objects.update_or_create(study=job.study, defaults=made)
 

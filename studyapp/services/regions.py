@@ -20,7 +20,7 @@ from studyapp.selectors.slide_folder import material_path
 from studyapp.services.assistant_create import require_a_detector
 from studyapp.services.draft_images import image_add
 from studyapp.services.drafts import lock_draft, require_draft
-from studyapp.services.jobs import job_enqueue
+from studyapp.services.jobs import Within, job_enqueue
 from studyapp.services.materials import errors_naming
 from studyapp.vision.manifest import STARTER_MODEL
 
@@ -51,7 +51,13 @@ def _for_a_reader(width: int, height: int) -> Size:
     return width, height
 
 
-def region_cut(*, slide: Material, place: Rectangle, picked: dict[str, str]) -> Image:
+def region_cut(
+    *,
+    slide: Material,
+    place: Rectangle,
+    picked: dict[str, str],
+    within: Within = transaction.atomic,
+) -> Image:
     """`picked` says how the place was chosen, and goes into the image's columns."""
     require_draft(slide.study)
     if slide.mpp is None:
@@ -68,7 +74,7 @@ def region_cut(*, slide: Material, place: Rectangle, picked: dict[str, str]) -> 
     names = (f"{PurePath(slide.name).stem[:180]}-{number}.png" for number in numbers(1))
     name = next(name for name in names if name not in taken)
     loaded = LoadedImage(name, slide.case, pixels, slide.mpp, extra=columns)
-    return image_add(study=slide.study, loaded=loaded)
+    return image_add(study=slide.study, loaded=loaded, within=within)
 
 
 def region_place_by_hand(*, slide: Material, size: RegionSize, x: int, y: int) -> Image:

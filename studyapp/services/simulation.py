@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
@@ -22,6 +23,7 @@ from studyapp.selectors import progress
 from studyapp.selectors.progress import Step
 from studyapp.selectors.scores import truth_by_image
 from studyapp.services import sittings
+from studyapp.services.jobs import Within
 from studyapp.services.readers import reader_answer, reader_consent, readers_add
 from studyapp.services.room import events_record, room_open
 
@@ -58,7 +60,9 @@ def image_cells(study: Study) -> CellsOf:
     return cells_of
 
 
-def reader_simulate(*, reader: Reader, cells_of: CellsOf, now: datetime) -> None:
+def reader_simulate(
+    *, reader: Reader, cells_of: CellsOf, now: datetime, within: Within = nullcontext
+) -> None:
     """Goes on from wherever this simulated reader stands."""
     # Their clock starts early enough for every wash-out to have passed by now.
     days = 0.25 + sum(stage.wash_out_days for stage in reader.study.protocol.stages[1:])
@@ -66,8 +70,10 @@ def reader_simulate(*, reader: Reader, cells_of: CellsOf, now: datetime) -> None
     clock = logged["at"] or reader.enrolled_at or now - timedelta(days=days)
     persona = Persona.draw(Random(f"{reader.study.seed}/persona/{reader.code}"))
     walk = _Walk(reader, persona, cells_of, clock)
-    while walk.take_step():
-        pass
+    going = True
+    while going:
+        with within():
+            going = walk.take_step()
 
 
 @dataclass

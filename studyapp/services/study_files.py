@@ -1,30 +1,27 @@
-"""A study's own copies of its images."""
+"""A study's own folder, and its copies of its images."""
 
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+from django.db import transaction
 from PIL import Image as Picture
 
+from studyapp.disk import written_whole
 from studyapp.imaging.extent import fitted_size
 from studyapp.imaging.pixels import encode, pixel_hash, turn
 from studyapp.models import Image, Study
 from studyapp.models.study import MASTER, THUMBNAIL
+from studyapp.selectors.assistant import assistant_of
+from studyapp.services.disk import folder_kept_with, remove
 
 THUMBNAIL_PX = 240
 
 
-@contextmanager
-def new_study_folder(study: Study) -> Iterator[None]:
-    """Files are slow, so they are written before the rows. If no row follows, they go again."""
-    study.folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    finally:
-        if not Study.objects.filter(folder_name=study.folder_name).exists():
-            shutil.rmtree(study.folder, ignore_errors=True)
+def new_study_folder(study: Study) -> AbstractContextManager[None]:
+    return folder_kept_with(Study.objects.filter(folder_name=study.folder_name), study.folder)
 
 
 @contextmanager
@@ -38,10 +35,29 @@ def scratch_folder(study: Study) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def move_into_place(source: Path, target: Path) -> None:
-    shutil.rmtree(target, ignore_errors=True)
-    target.parent.mkdir(exist_ok=True)
-    source.rename(target)
+def remove_once_unused(study: Study, paths: Iterable[Path]) -> None:
+    """After the commit. These names are used again, so another request may have taken them."""
+    doomed = set(paths)
+
+    @transaction.atomic
+    def remove_those_unused() -> None:
+        if held := Study.objects.select_for_update(no_key=True).filter(pk=study.pk).first():
+            remove(doomed - _paths_in_use(held))
+
+    if doomed:
+        transaction.on_commit(remove_those_unused)
+
+
+def _paths_in_use(study: Study) -> set[Path]:
+    used = {image.folder for image in study.images.all()} | videos_in_use(study)
+    if assistant := assistant_of(study):
+        used |= {assistant.model_folder} if assistant.model_hash else set()
+        used |= {assistant.bank_folder} if assistant.bank_hash else set()
+    return used
+
+
+def videos_in_use(study: Study) -> set[Path]:
+    return set(filter(None, map(study.video_path, study.protocol.stage_numbers)))
 
 
 def thumbnail_of(pixels: Picture.Image) -> bytes:
@@ -57,19 +73,11 @@ def pixels_write(*, folder: Path, pixels: Picture.Image) -> str:
     return pixel_hash(pixels)
 
 
-def pixels_store(*, image: Image, pixels: Picture.Image, orientations: Iterable[int]) -> None:
-    image.folder.mkdir(parents=True)
-    image.pixel_hash = pixels_write(folder=image.folder, pixels=pixels)
-    orientations_encode(image=image, orientations=orientations)
-
-
 def orientations_encode(*, image: Image, orientations: Iterable[int]) -> None:
     """Those that are not there yet. Each appears whole, so a stopped run can go on."""
     with Picture.open(image.master_path) as pixels:
         for orientation in orientations:
             if not (path := image.turned_path(orientation)).exists():
-                part = path.with_name(f".{uuid4().hex}.part")
                 # Opened first: if the image is removed meanwhile, the part goes with its folder.
-                with part.open("wb") as file:
+                with written_whole(path) as file:
                     file.write(encode(turn(pixels, orientation), lossless=image.study.lossless))
-                part.replace(path)

@@ -7,9 +7,10 @@ from typing import Any
 
 from celery.signals import worker_ready
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import connection
 
 from studyapp.broker import RUN_JOB, app
+from studyapp.outages import when_possible
 from studyapp.services.jobs import claimable_jobs, job_announce
 from studyapp.tasks.run import run_job
 
@@ -28,15 +29,20 @@ def start_sweeping(**kwargs: Any) -> None:
     threading.Thread(target=_sweep_forever, daemon=True).start()
 
 
+def _sweep() -> None:
+    """Only an idle worker asks, and only for its own queues, so messages do not pile up."""
+    for job in [] if _busy.locked() else claimable_jobs():
+        if job.queue in app.amqp.queues.consume_from:
+            job_announce(job=job)
+
+
 def _sweep_forever() -> None:
     while True:
         try:
-            # Only an idle worker asks, and only for its own queues, so messages do not pile up.
-            for job in [] if _busy.locked() else claimable_jobs():
-                if job.queue in app.amqp.queues.consume_from:
-                    job_announce(job=job)
-        except DatabaseError:
-            logger.warning("The table of jobs cannot be read")
+            when_possible(_sweep)
+        except Exception:
+            # If this thread ended, no lost job would ever be found again.
+            logger.exception("The search for lost jobs failed, and will be made again")
         finally:
             connection.close()
         time.sleep(settings.JOB_LEASE_SECONDS / 4)

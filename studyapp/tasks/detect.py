@@ -9,6 +9,7 @@ from studyapp.domain.sensitivity import level_of
 from studyapp.imaging.pixels import encode
 from studyapp.imaging.source import open_source
 from studyapp.models import Card, Image, Job, Proposal
+from studyapp.outages import outage_of
 from studyapp.selectors.assistant import images_awaiting_detection
 from studyapp.services.detections import detection_fail, detection_store
 from studyapp.services.jobs import job_count
@@ -39,6 +40,8 @@ def run(job: Job) -> None:
         try:
             found = _within_memory(detector, bank, image, cases)
         except Exception as error:
+            if outage_of(error):
+                raise
             logger.exception("The detector failed on image %s of %s", image.position, study)
             detection_fail(job=job, image=image, error=_readable(error))
         else:

@@ -1,15 +1,18 @@
 """The job that cuts regions where the detector expects the most cells. Only workers import this."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
+from studyapp.disk import written_whole
 from studyapp.domain.errors import InputError
 from studyapp.imaging.placement import hot_spots
 from studyapp.imaging.source import open_source
 from studyapp.models import Job, Material
 from studyapp.selectors.drafts import hot_spot_count, regions_of
 from studyapp.selectors.slide_folder import material_path
-from studyapp.services.jobs import job_count
+from studyapp.services.jobs import job_count, job_step
 from studyapp.services.materials import errors_naming
 from studyapp.services.regions import hot_spot_model, region_cut
 from studyapp.vision.detector import Detector
@@ -32,7 +35,7 @@ def run(job: Job) -> None:
     picked = {"picked_by": "hot_spot", "picked_model": detector.manifest.sha256}
     for done, place in enumerate(places):
         job_count(job=job, done=done, total=len(places))
-        region_cut(slide=slide, place=place, picked=picked)
+        region_cut(slide=slide, place=place, picked=picked, within=partial(job_step, job=job))
     if len(places) < wanted:
         raise InputError(
             f"{len(places)} of the {wanted} regions could be placed. The detector proposes no "
@@ -50,7 +53,6 @@ def _detections(job: Job, slide: Material, detector: Detector) -> NDArray[np.flo
             found = detector.detect(
                 source, slide.mpp, lambda done, total: job_count(job=job, done=done, total=total)
             )
-        part = kept.with_name("part.npy")
-        np.save(part, np.array([[d.x, d.y, d.score] for d in found], dtype=np.float64))
-        part.replace(kept)
+        with written_whole(kept) as file:
+            np.save(file, np.array([[d.x, d.y, d.score] for d in found], dtype=np.float64))
     return np.load(kept)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 
+from studyapp.outages import when_possible
 from studyapp.services.jobs import claimable_jobs
 from studyapp.tasks.run import run_job
 
@@ -11,7 +12,7 @@ POLL_SECONDS = 1
 
 def work_forever(queues: Collection[str]) -> None:
     while True:
-        for job in list(claimable_jobs()):
+        for job in when_possible(lambda: list(claimable_jobs())):
             if job.queue in queues:
                 run_job(job.pk)
         time.sleep(POLL_SECONDS)

@@ -2,18 +2,20 @@
 
 from django.utils import timezone
 
+from studyapp.disk import PARTS
 from studyapp.models import Job
-from studyapp.services.jobs import job_count, job_step
+from studyapp.services.jobs import job_count, job_last_step
 from studyapp.services.launch import image_prepare, launch_finish
 
 
 def run(job: Job) -> None:
     images = list(job.study.images.all())
-    job_count(job=job, done=0, total=len(images) + 1)
-    for image in images:
+    for done, image in enumerate(images):
+        job_count(job=job, done=done, total=len(images) + 1)
+        for part in image.folder.glob(PARTS):  # A killed worker's.
+            part.unlink(missing_ok=True)
         image_prepare(image=image)
-        with job_step(job=job):
-            pass
+    job_count(job=job, done=len(images), total=len(images) + 1)
     # Within a step, so that a launch that was cancelled does not happen.
-    with job_step(job=job):
+    with job_last_step(job=job):
         launch_finish(study=job.study, now=timezone.now())

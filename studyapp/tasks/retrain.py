@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone
 from PIL import Image as Picture
 
+from studyapp.disk import flush_folder
 from studyapp.domain.errors import Refused
 from studyapp.imaging.pixels import crop_around, encode
 from studyapp.models import Image, Job, Study, TeamVersion
@@ -15,6 +16,7 @@ from studyapp.selectors.feedback import CROP_UM
 from studyapp.selectors.team_labels import Supply, has_own_model
 from studyapp.selectors.team_versions import candidates_folder, offered_version, team_model_folder
 from studyapp.services.jobs import job_count, job_step
+from studyapp.services.study_files import folder_for
 from studyapp.services.team_versions import enough_labels, is_up_to_date, version_keep
 from studyapp.teams.candidates import Finder
 from studyapp.teams.material import Candidates, Instances, deal_cases
@@ -42,7 +44,7 @@ def run(job: Job) -> None:
     version = TeamVersion(
         study=study, digest=supply.digest, size=supply.size, members=members, folds=folds
     )
-    try:
+    with folder_for(version):
         routings = train(trial, version.folder, lambda: _step(job))
         earlier = None
         if rival := offered_version(study):
@@ -52,10 +54,8 @@ def run(job: Job) -> None:
         version.report |= _context(supply, finder) | {"rival": rival and rival.number}
         version.accepted = is_no_worse(version.report)
         _cut_examples(version, supply.images)
+        flush_folder(version.folder)
         version_keep(job=job, version=version, supply=supply, rival=rival, now=timezone.now())
-    except BaseException:
-        shutil.rmtree(version.folder, ignore_errors=True)
-        raise
 
 
 def _step(job: Job) -> None:
@@ -78,6 +78,7 @@ def _own_copy_of_model(study: Study) -> Path:
             for name in (MANIFEST_FILE, WEIGHTS_FILE):
                 shutil.copyfile(source / name, draft / name)
             read_manifest(draft)  # A damaged copy is not kept.
+            flush_folder(draft)
             folder.parent.mkdir(exist_ok=True)
             draft.rename(folder)
     return folder

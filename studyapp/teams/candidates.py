@@ -3,11 +3,11 @@
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import uuid4
 
 import numpy as np
 from scipy.special import expit, logit
 
+from studyapp.disk import written_whole
 from studyapp.imaging.source import PixelSource, open_source
 from studyapp.teams.material import Candidates
 from studyapp.vision.manifest import read_manifest
@@ -73,6 +73,5 @@ class Finder:
 
 def write_candidates(path: Path, found: Candidates) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid4().hex}.npz")
-    np.savez(partial, xy=found.xy, scores=found.scores, features=found.features)
-    partial.replace(path)
+    with written_whole(path) as file:
+        np.savez(file, xy=found.xy, scores=found.scores, features=found.features)
