@@ -1,14 +1,32 @@
-"""Holding a row for the length of a transaction."""
+"""Holding rows for the length of a transaction. A study is always taken before its readers."""
 
-from django.db.models import Model
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeVar
+
+from django.db import connection, transaction
+from django.db.models import Model, QuerySet
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Study
 
+Rows = TypeVar("Rows", bound=QuerySet[Any])
+
+_SQLITE_TURN = threading.Lock()
+
+
+def held(rows: Rows) -> Rows:
+    """Others may still add rows that point at these.
+
+    Else a reader who adds one would wait for their study, whose holder may be waiting for them.
+    """
+    return rows.select_for_update(no_key=True)
+
 
 def lock(row: Model) -> None:
     """Holds the row until the transaction ends, and brings the instance up to date."""
-    row.refresh_from_db(from_queryset=type(row)._default_manager.select_for_update())
+    row.refresh_from_db(from_queryset=held(type(row)._default_manager.all()))
 
 
 def lock_to_change(study: Study) -> None:
@@ -16,3 +34,20 @@ def lock_to_change(study: Study) -> None:
     lock(study)
     if study.locked_at:
         raise Refused(f'The data of "{study}" are locked, and can no longer be changed.')
+
+
+def lock_readers(study: Study) -> None:
+    """Waits for what they are storing, and holds back the rest until the transaction ends."""
+    list(held(study.readers.values_list("id")))
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """A transaction for what many readers do at once.
+
+    SQLite has one writer at a time, and the others sleep ever longer between tries, so that a
+    newcomer overtakes them. Here this process's threads queue instead.
+    """
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _SQLITE_TURN if queues else nullcontext(), transaction.atomic():
+        yield
