@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib.metadata import version
+from tempfile import TemporaryDirectory
 
 from django.core.management import execute_from_command_line
 
@@ -21,16 +22,31 @@ Metaphase runs studies of how pathologists work with AI.
   metaphase convert           turn another tool's annotations into a table of truth
   metaphase power             plan how many readers and cases a study needs
   metaphase worker            run background jobs in a process of their own
+  metaphase scheduler         send mail and do the upkeep, when workers run on Redis
+  metaphase backup            copy the whole installation into one file, while it runs
+  metaphase restore           verify a backup and bring it back, on either database
+  metaphase account …         help a researcher who cannot sign in
 
 Add --help to any of them. `metaphase help` also lists Django's own commands.
 """
 
+# These work on files alone, so the server's settings cannot stop them.
+ON_FILES = ("allocator", "analyze", "convert", "detect", "detector", "help", "power", "vote")
+SERVER_VARIABLES = ("METAPHASE_", "DATABASE_URL", "REDIS_URL", "EMAIL_")
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
-    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"]):
         sys.stdout.write(USAGE)
-    elif sys.argv[1:] == ["--version"]:
+    elif arguments == ["--version"]:
         print(version("metaphase"))
+    elif arguments[0] in ON_FILES or arguments[-1] in ("-h", "--help"):
+        for name in [name for name in os.environ if name.startswith(SERVER_VARIABLES)]:
+            del os.environ[name]
+        with TemporaryDirectory(prefix="metaphase-") as nothing:
+            os.environ["METAPHASE_DATA"] = nothing
+            execute_from_command_line(["metaphase", *arguments])
     else:
-        execute_from_command_line(["metaphase", *sys.argv[1:]])
+        execute_from_command_line(["metaphase", *arguments])

@@ -44,18 +44,29 @@ def connect() -> None:
             )
 
 
-def update_schema() -> None:
+def bring_up_to_date() -> None:
     """Of several processes that start at once, one migrates while the others wait."""
-    if not _is_behind():
-        return
-    with _migration_lock():
-        try:
-            call_command("migrate", verbosity=0, skip_checks=True)
-        except DatabaseError as error:
-            raise InputError(
-                f"The database's tables cannot be made ({str(error).splitlines()[0]}). "
-                "The user in DATABASE_URL must own the database, and its disk must have room."
-            ) from error
+    if connection.vendor == "sqlite":
+        # Opening is locked too: two processes cannot switch a new file to WAL at once.
+        with _file_lock():
+            connect()
+            if _is_behind():
+                _migrate()
+    else:
+        connect()
+        if _is_behind():
+            with _advisory_lock():
+                _migrate()
+
+
+def _migrate() -> None:
+    try:
+        call_command("migrate", verbosity=0, skip_checks=True)
+    except DatabaseError as error:
+        raise InputError(
+            f"The database's tables cannot be made ({str(error).splitlines()[0]}). "
+            "The user in DATABASE_URL must own the database, and its disk must have room."
+        ) from error
 
 
 def _is_behind() -> bool:
@@ -73,19 +84,23 @@ def _is_behind() -> bool:
 
 
 @contextmanager
-def _migration_lock() -> Iterator[None]:
-    """Either kind is let go if its process dies."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        try:
-            yield
-        finally:
-            connection.close()
-    else:
-        with closing(sqlite3.connect(settings.DATA_DIR / ".migrating", timeout=3600)) as lock:
-            lock.execute("BEGIN EXCLUSIVE")
-            yield
+def _advisory_lock() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()
+
+
+@contextmanager
+def _file_lock() -> Iterator[None]:
+    """An empty database beside the real one: SQLite can lock a file on every system."""
+    path = f"{connection.settings_dict['NAME']}-lock"
+    with closing(sqlite3.connect(path, timeout=3600)) as lock:
+        lock.execute("PRAGMA journal_mode=OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+        yield
 
 
 def check_data_folder(*, claim: bool) -> None:

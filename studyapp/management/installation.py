@@ -13,8 +13,7 @@ DEFAULT_PORT = 8000
 
 def migrate(*, to_stay: bool = False) -> None:
     """An empty database is tied to no data folder until a server or worker comes `to_stay`."""
-    database.connect()
-    database.update_schema()
+    database.bring_up_to_date()
     database.check_data_folder(claim=to_stay or Study.objects.exists())
 
 

@@ -1,23 +1,29 @@
 """The web server, with the local worker beside it."""
 
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.core.management.base import CommandParser
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 from django.urls import reverse
 from waitress.server import create_server
 
 from studyapp.domain.errors import InputError
 from studyapp.management.installation import DEFAULT_PORT, base_url
 
+# Each thread keeps one connection to the database.
 THREADS = 8
+# Browsers keep theirs open between requests.
+CONNECTIONS = 1000
 
 
 def add_address_arguments(parser: CommandParser) -> None:
@@ -47,15 +53,33 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
         threads=THREADS,
         ident="",
         max_request_body_size=settings.MAX_REQUEST_BYTES,
-        # A proxy in front holds the certificate, and speaks plain HTTP to this server.
-        url_scheme="https" if settings.PUBLIC_URL.startswith("https://") else "http",
+        connection_limit=CONNECTIONS,
+        asyncore_use_poll=True,  # select() fails beyond 1,024 open files.
+        **_proxy_options(host),
     )
+
+    def stop(*_: object) -> None:
+        listener.close()  # The proxy turns to another process at once.
+        sys.exit()  # Waitress gives the requests in hand five seconds.
+
+    signal.signal(signal.SIGTERM, stop)
     if not settings.REDIS_URL:
         threading.Thread(target=_keep_a_worker, daemon=True).start()
     reverse("studies")  # Loads every page's code, so that the first visitor does not wait for it.
     announce(base_url(host, port))
     sys.stdout.flush()
+    connection.close()
     server.run()
+
+
+def _proxy_options(host: str) -> dict[str, Any]:
+    """A proxy holds the certificate. Only it may say, in X-Forwarded-For, who the client is."""
+    options: dict[str, Any] = {"url_scheme": "https" if settings.BEHIND_TLS else "http"}
+    on_this_machine = "::1" if ":" in host else "127.0.0.1"
+    if proxy := settings.TRUSTED_PROXY or (settings.BEHIND_TLS and on_this_machine):
+        # The last address is the one that the proxy wrote; any before it are the client's claim.
+        options |= {"trusted_proxy": proxy, "trusted_proxy_headers": "x-forwarded-for"}
+    return options
 
 
 def _keep_a_worker() -> None:

@@ -1,24 +1,27 @@
-"""Safe with no configuration. The environment variables are listed in docs/running.md."""
+"""Safe with no configuration. The environment variables are listed in docs/operating.md."""
 
+import ssl
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
+from django.http.request import split_domain_port
 from platformdirs import user_data_dir
 
+from studyapp.settings import address, stores, variables
 from studyapp.settings.accounts import *  # noqa: F403
 from studyapp.settings.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
+from studyapp.settings.logs import logging_settings
 from studyapp.settings.mail import mail_settings
-from studyapp.settings.secret_key import secret_key
 
-env = environ.Env()
-
-DATA_DIR = Path(env.str("METAPHASE_DATA", "") or user_data_dir("metaphase")).expanduser().resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SECRET_KEY = secret_key(DATA_DIR)
+DATA_DIR = variables.folder("METAPHASE_DATA") or Path(user_data_dir("metaphase")).resolve()
+SECRET_KEY = stores.open_data_folder(DATA_DIR)
 DEBUG = False
 
-REDIS_URL = CELERY_BROKER_URL = env.str("REDIS_URL", "")
+REDIS_URL = CELERY_BROKER_URL = stores.redis_url(variables.text("REDIS_URL"))
+if REDIS_URL.startswith("rediss://"):
+    # Celery would accept any certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 # CUDA does not survive a fork, so a worker runs its jobs in its own process, one at a time.
 CELERY_WORKER_POOL = "solo"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
@@ -26,17 +29,23 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_DEFAULT_QUEUE = "cpu"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # How long a silent worker keeps its job before another may take it.
-JOB_LEASE_SECONDS = env.int("METAPHASE_JOB_LEASE", 60)
-# How often a worker looks for mail that is due, and does the other upkeep.
-UPKEEP_SECONDS = env.float("METAPHASE_UPKEEP", 60)
+JOB_LEASE_SECONDS = variables.seconds("METAPHASE_JOB_LEASE", 60)
+# How often the scheduler looks for mail that is due, and does the other upkeep.
+UPKEEP_SECONDS = variables.seconds("METAPHASE_UPKEEP", 60)
 
 # The address at which readers reach this server, when that is not loopback.
-PUBLIC_URL = env.str("METAPHASE_URL", "").rstrip("/")
+PUBLIC_URL = address.public_url(
+    variables.text("METAPHASE_URL"), plain_http=variables.switch("METAPHASE_PLAIN_HTTP")
+)
+TRUSTED_PROXY = address.trusted_proxy(variables.text("METAPHASE_PROXY"))
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if PUBLIC_URL:
-    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+BEHIND_TLS = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS
+SECURE_HSTS_SECONDS = 365 * 86_400 if BEHIND_TLS else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = BEHIND_TLS
 SESSION_COOKIE_NAME = "metaphase_session"
 CSRF_COOKIE_NAME = "metaphase_csrf"
 CSRF_FAILURE_VIEW = "studyapp.pages.errors.csrf_failure"
@@ -44,32 +53,15 @@ CSRF_FAILURE_VIEW = "studyapp.pages.errors.csrf_failure"
 # With no host, there is no mail.
 EMAIL_HOST, EMAIL_BACKEND = "", "django.core.mail.backends.dummy.EmailBackend"
 EMAIL_TIMEOUT = 60
-if env.str("EMAIL_URL", ""):
-    vars().update(mail_settings(env.str("EMAIL_URL"), env.str("EMAIL_FROM", "")))
+if variables.text("EMAIL_URL"):
+    vars().update(mail_settings(variables.text("EMAIL_URL"), variables.text("EMAIL_FROM")))
 
 # A folder of images and slides from which researchers may pick, instead of uploading them.
-SLIDES_DIR = (
-    Path(env.str("METAPHASE_SLIDES")).expanduser().resolve()
-    if env.str("METAPHASE_SLIDES", "")
-    else None
-)
+SLIDES_DIR = variables.folder("METAPHASE_SLIDES")
 # For one request with files. Slides come in parts that are smaller.
 MAX_REQUEST_BYTES = 32 * 2**20
 
-DATABASES = {
-    "default": env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "metaphase.sqlite3"}
-}
-DATABASES["default"]["CONN_MAX_AGE"] = 600
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
-    # With Django's defaults most concurrent writes fail, and a power cut can undo a commit.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
+DATABASES = {"default": stores.database(variables.text("DATABASE_URL"), DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -87,6 +79,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "studyapp.pages.request_log.log_requests",
     "studyapp.pages.headers.private_by_default",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -138,11 +131,4 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
-}
+LOGGING = logging_settings(at_terminal=sys.stderr.isatty())

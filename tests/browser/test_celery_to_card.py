@@ -37,7 +37,7 @@ def test_a_killed_worker_and_repeated_messages_lose_and_double_nothing(
     children = [file.read_text() for file in Path(f"/proc/{doomed.pid}/task").glob("*/children")]
     doomed.kill()
     doomed.wait()
-    assert "(solo)" in doomed.log.read_text() and not "".join(children)
+    assert children and not "".join(children)
     before = set(Card.objects.values_list("id", flat=True))
     assert Detection.objects.count() < IMAGES and Job.objects.get().state == "running"
 

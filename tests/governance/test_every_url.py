@@ -25,7 +25,7 @@ from tests.support import bring_to, read_current, reader_cookies
 TABLE = """
 address                                                   GET     POST
 /                                                         OATX    -
-/healthz                                                  OATRXS  -
+/healthz?only=database                                    OATRXS  -
 /login                                                    OATRXS  OATRXS
 /logout                                                   -       OATRXS
 /demo                                                     OATRXS  -

@@ -85,4 +85,4 @@ def test_the_schema_is_valid_and_lists_every_table(db, client, tmp_path):
 
 
 def test_health(db, client):
-    assert client.get("/healthz").json() == {"status": "ok"}
+    assert client.get("/healthz?only=database").json() == {"status": "ok"}

@@ -9,6 +9,7 @@ from studyapp.domain.errors import InputError
 from studyapp.management import base
 from studyapp.management.installation import migrate
 from studyapp.management.server import add_address_arguments, listen, serve
+from studyapp.settings.variables import is_loopback
 
 
 class Command(base.Command):
@@ -21,6 +22,11 @@ class Command(base.Command):
         if settings.SLIDES_DIR and not settings.SLIDES_DIR.is_dir():
             raise InputError(
                 f"METAPHASE_SLIDES names {settings.SLIDES_DIR}, which is not a folder."
+            )
+        if settings.BEHIND_TLS and not (settings.TRUSTED_PROXY or is_loopback(options["host"])):
+            raise InputError(
+                "Set METAPHASE_PROXY to the IP address from which the proxy connects. Otherwise "
+                "all readers would seem to come from there, and one could lock out the rest."
             )
         listener = listen(options["host"], options["port"])
         migrate(to_stay=True)

@@ -56,7 +56,7 @@ def _run_celery(queues: Sequence[str]) -> None:
     setup_logging.connect(lambda **_: None, weak=False)
     name = f"--hostname={'-'.join(queues)}-{os.getpid()}@%h"
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["worker", f"--queues={','.join(queues)}", name, *alone])
+    app.worker_main(["--quiet", "worker", f"--queues={','.join(queues)}", name, *alone])
 
 
 def _exit_with_parent() -> None:
