@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from studyapp.analysis.advice import advice_in
-from studyapp.analysis.reliance import ROWS
+from studyapp.analysis.reliance import EVENT_KINDS
 from studyapp.analysis.results import Results, analyze
 from studyapp.analysis.scene import build_scene
 from studyapp.analysis.voting import vote_groups
@@ -47,7 +47,9 @@ def plain_loops(results: Results) -> int:
             )
     for run in results.reliance_runs.to_dict("records"):
         counts = plain.count_group(run["readers"].split(), rule)
-        np.testing.assert_equal([run[row] for row in ROWS], [counts[row] for row in ROWS])
+        np.testing.assert_equal(
+            [run[row] for row in EVENT_KINDS], [counts[row] for row in EVENT_KINDS]
+        )
     return len(before) + len(results.reliance_runs)
 
 

@@ -18,7 +18,7 @@ import timm
 import torch
 from PIL import Image
 
-from studyapp.imaging.source import PictureSource
+from studyapp.imaging.picture import PictureSource
 from studyapp.vision.detector import DEFAULT_BATCH, Detector
 from studyapp.vision.manifest import STARTER_MODEL
 

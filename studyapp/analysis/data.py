@@ -93,7 +93,10 @@ class StudyData:
 
     @cached_property
     def digest(self) -> str:
-        """Of the values, so saving the same tables in another way does not change it."""
+        """Of the values, so saving the same tables in another way does not change it.
+
+        Reports quote it, and the names of `Settings` and its parts enter it: rename none.
+        """
         sha = hashlib.sha256(repr(self.settings).encode())
         for table in (
             *(self.images, self.truth, self.equivocal, self.ai, self.readers),

@@ -14,7 +14,7 @@ from studyapp.analysis.data import Array
 from studyapp.analysis.groups import Pool, draw_singles
 from studyapp.analysis.jackknife import Jackknife, jackknife_mean
 from studyapp.analysis.rates import Rate, leave_cases_out, ratio
-from studyapp.analysis.reliance import ROWS
+from studyapp.analysis.reliance import EVENT_KINDS
 from studyapp.analysis.tally import Tally
 
 
@@ -35,9 +35,9 @@ class Sample:
 
     def level(self, metric: str, number: int) -> Jackknife:
         if metric in rates.RELIANCE:
-            totals = {row: self._totals(self.counts[row]) for row in ROWS}
+            totals = {row: self._totals(self.counts[row]) for row in EVENT_KINDS}
             return self._mean(rates.reliance(totals)[metric])
-        totals = {name: self._totals(self.counts[name]) for name in _names(number)}
+        totals = {name: self._totals(self.counts[name]) for name in rates.count_names(number)}
         return self._mean(rates.correctness_of(totals, number, metric))
 
     def change(self, metric: str) -> Jackknife:
@@ -57,7 +57,9 @@ class Sample:
         in_time = {
             name: np.where(self.unaided_first, self.counts[name], self.counts[other])
             for number in (0, 1)
-            for name, other in zip(_names(number), _names(1 - number), strict=True)
+            for name, other in zip(
+                rates.count_names(number), rates.count_names(1 - number), strict=True
+            )
         }
         aided = replace(self, unaided_first=None).change(metric)
         later = replace(self, counts=in_time, unaided_first=None).change(metric)
@@ -88,7 +90,3 @@ class Sample:
 
     def _mean(self, rate: Rate) -> Jackknife:
         return jackknife_mean(rate, draw_singles(self.readers, self.everyone))
-
-
-def _names(number: int) -> list[str]:
-    return [f"{name}{number}" for name in ("tp", "fp", "found", "fn")]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from studyapp.analysis.data import StudyData
 from studyapp.analysis.design import Design
-from studyapp.analysis.subgroups import READER_COLUMNS
+from studyapp.analysis.subgroups import READER_TRAITS
 
 LEFT_OUT = (
     *("did not consent", "withdrew, data erased", "withdrew before finishing", "excluded"),
@@ -39,7 +39,7 @@ def reader_status(data: StudyData, design: Design) -> list[str]:
 
 def participants(data: StudyData, design: Design) -> pd.DataFrame:
     """Without the other columns of readers.csv, which may say who a reader is."""
-    shown = data.readers.filter(["reader", "arm", "simulated", *READER_COLUMNS, "years"])
+    shown = data.readers.filter(["reader", "arm", "simulated", *READER_TRAITS, "years"])
     return shown.assign(
         status=reader_status(data, design),
         reason=data.readers["excluded"],

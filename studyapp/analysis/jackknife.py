@@ -1,8 +1,8 @@
 """Intervals over readers and cases together, by leaving out each reader, each case and each pair.
 
 Leaving a reader out drops the groups that they sit in, so a group is always of distinct people.
-docs/statistics.md gives the formulas and the measured coverage. Tables may have leading axes, for
-many simulated studies at once.
+docs/statistics.md gives the formulas, and docs/figures.md the coverage. Tables may have leading
+axes, for many simulated studies at once.
 """
 
 from dataclasses import dataclass

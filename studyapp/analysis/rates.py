@@ -24,12 +24,17 @@ def share(part: Array, rest: Array) -> Rate:
     return Rate(ratio(part, part + rest), part + rest)
 
 
+def count_names(number: int) -> list[str]:
+    """Of one round: marks that hit, false marks, truths found and truths missed."""
+    return [f"{name}{number}" for name in ("tp", "fp", "found", "fn")]
+
+
 def correctness(counts: Mapping[str, Array], number: int) -> dict[str, Rate]:
     return {metric: correctness_of(counts, number, metric) for metric in CORRECTNESS}
 
 
 def correctness_of(counts: Mapping[str, Array], number: int, metric: str) -> Rate:
-    tp, fp, found, fn = (counts[f"{name}{number}"] * 1.0 for name in ("tp", "fp", "found", "fn"))
+    tp, fp, found, fn = (counts[name] * 1.0 for name in count_names(number))
     if metric != "f1":
         return share(tp, fp) if metric == "precision" else share(found, fn)
     # The harmonic mean of precision and recall. It is 2tp / (2tp + fp + fn) when tp = found.

@@ -6,7 +6,7 @@ An event is a site where the first, unaided decision and the AI disagree. `_pos`
 from studyapp.analysis.data import Array
 from studyapp.analysis.matching import Layer, Rule, match_layers
 
-ROWS = (
+EVENT_KINDS = (
     *("csr_neg", "csr_pos", "over_neg", "over_pos"),
     *("cair_pos", "cair_neg", "under_pos", "under_neg"),
 )

@@ -271,14 +271,14 @@ def _add_groups(
     results.runs = summaries.correctness_runs(data, voting, panel, minutes)
     results.reliance_runs = summaries.reliance_runs(data, voting)
     last = results.runs[results.runs["condition"] == panel.keys[-1]]
-    results.time_cost = time_cost(evenly(last), with_p=method.is_published)
+    results.time_cost = time_cost(thinned(last), with_p=method.is_published)
     if results.ai:
         results.beating_ai = summaries.beating_the_ai(voting, panel, scene.read, results.ai)
     if method.is_published:
         results.published_tests = summaries.published_tests(voting, panel)
 
 
-def evenly(runs: pd.DataFrame, most: int = 100) -> pd.DataFrame:
+def thinned(runs: pd.DataFrame, most: int = 100) -> pd.DataFrame:
     """Every single reader, and for each larger k a fixed random choice of its groups."""
     shuffled = runs.iloc[np.random.default_rng(0).permutation(len(runs))]
     return shuffled[(shuffled.groupby("k").cumcount() < most) | (shuffled["k"] == 1)].sort_index()

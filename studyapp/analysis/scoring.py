@@ -60,10 +60,6 @@ class Comparison:
         return [mark for index, mark in enumerate(self.marks) if index not in matched]
 
     @property
-    def equivocal_marks(self) -> list[Point]:
-        return [self.marks[index] for index in sorted(self.set_aside)]
-
-    @property
     def counts(self) -> Counts:
         hits = len(self.truth_of_mark)
         return Counts(hits, len(self.false_marks), len(self.truths) - hits)

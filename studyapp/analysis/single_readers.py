@@ -11,7 +11,7 @@ from studyapp.analysis.matching import Rule
 from studyapp.analysis.obuchowski_rockette import jackknife_covariance, obuchowski_rockette
 from studyapp.analysis.point_sets import pooled_scores
 from studyapp.analysis.ratings import Ratings
-from studyapp.analysis.reliance import ROWS
+from studyapp.analysis.reliance import EVENT_KINDS
 from studyapp.analysis.scene import Scene, build_scene
 from studyapp.analysis.tally import Tally, tally
 from studyapp.analysis.voting import measures
@@ -37,7 +37,7 @@ def stage_scores(data: StudyData, rule: Rule) -> pd.DataFrame:
 
 
 def reader_reliance(data: StudyData, scene: Scene, per_image: Tally) -> pd.DataFrame:
-    counts = {row: per_image[row].sum(axis=1) for row in ROWS}
+    counts = {row: per_image[row].sum(axis=1) for row in EVENT_KINDS}
     shares = {name: rate.value for name, rate in rates.reliance(counts).items()}
     table = pd.DataFrame(
         {"reader": data.reader_names} | rates.reliance_totals(counts) | shares | counts

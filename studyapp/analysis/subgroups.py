@@ -14,7 +14,7 @@ from studyapp.analysis.tally import Tally
 from studyapp.analysis.voting import score
 from studyapp.domain.protocol import EXPERIENCE_LEVELS
 
-READER_COLUMNS = ("experience", "experience_level", "institution")
+READER_TRAITS = ("experience", "experience_level", "institution")
 MOST_LEVELS = 20
 _MOST_NUMBERS = 6
 # These name an image or say where it lies, and make no groups worth comparing.
@@ -46,7 +46,7 @@ def _in_order(levels: pd.Series) -> list[str]:
 
 def _splits(data: StudyData, readers: Pool) -> Iterator[tuple[str, str, str, Pool, Array]]:
     every_image = np.ones(len(data.images), bool)
-    for column in (name for name in READER_COLUMNS if name in data.readers):
+    for column in (name for name in READER_TRAITS if name in data.readers):
         levels = levels_of(data.readers[column].iloc[list(readers)])
         for level in _in_order(levels) if levels.nunique() > 1 else ():
             yield "readers", column, level, tuple(levels.index[levels == level]), every_image

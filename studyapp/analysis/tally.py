@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from studyapp.analysis import reliance
 from studyapp.analysis.data import Array
 from studyapp.analysis.matching import Layer, Rule, judge
+from studyapp.analysis.rates import count_names
 from studyapp.analysis.scene import Knot, Scene
 
 # Group × case. Names of one round's counts end in its number, from 0: tp0, fp0, found0, fn0.
@@ -37,8 +38,8 @@ def tally(
         advice=_group_advice(scene, members, majority),
     )
     rounds = range(len(scene.cell_marked))
-    names = [f"{name}{number}" for number in rounds for name in ("tp", "fp", "found", "fn")]
-    names += reliance.ROWS if len(rounds) == 2 else []
+    names = [name for number in rounds for name in count_names(number)]
+    names += reliance.EVENT_KINDS if len(rounds) == 2 else []
     columns = int(column_of_image.max()) + 1
     counts = {name: np.zeros((columns, len(members)), np.int32) for name in names}
 

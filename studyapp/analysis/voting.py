@@ -10,7 +10,7 @@ from studyapp.analysis.data import Array
 from studyapp.analysis.groups import Draw, Pool
 from studyapp.analysis.interval import Estimate
 from studyapp.analysis.method import Method
-from studyapp.analysis.reliance import ROWS
+from studyapp.analysis.reliance import EVENT_KINDS
 from studyapp.analysis.scene import Scene
 from studyapp.analysis.tally import Tally, tally
 
@@ -108,7 +108,7 @@ def score(counts: Tally, draw: Draw, method: Method) -> Scored:
         draw,
         values={measure: rate.value[:, 0].copy() for measure, rate in found.items()},
         means={measure: method.mean(rate, draw) for measure, rate in found.items()},
-        events={row: totals[row][:, 0].copy() for row in ROWS if row in totals},
+        events={row: totals[row][:, 0].copy() for row in EVENT_KINDS if row in totals},
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from studyapp.domain.ready_forms import READY_FORMS
-from studyapp.domain.sensitivity import SENSITIVITIES
+from studyapp.domain.sensitivity import SENSITIVITIES, Sensitivity
 
 Label = Annotated[str, Field(min_length=1, max_length=200)]
 Prose = Annotated[str, Field(min_length=1, max_length=50_000)]
@@ -148,7 +148,7 @@ class Arm(Section):
     # What this arm's AI shows. None leaves it as the [ai] section has it.
     cards: bool | None = None
     starts_on: bool | None = None
-    fixed_sensitivity: Literal["lowest", "low", "medium", "high", "highest"] | None = None
+    fixed_sensitivity: Sensitivity | None = None
 
     @property
     def changes_the_ai(self) -> bool:
@@ -176,7 +176,7 @@ class Primary(Section):
 class AiSettings(Section):
     thresholds: tuple[float, ...] | None = None
     starts_on: bool = False
-    sensitivity: Literal["lowest", "low", "medium", "high", "highest"] = "medium"
+    sensitivity: Sensitivity = "medium"
     carry_over: bool = True
     cards: bool = True
     box_um: float = Field(default=20, ge=1, le=1000)

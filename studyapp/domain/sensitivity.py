@@ -1,9 +1,11 @@
 """The AI's five sensitivities: nested thresholds on a proposal's score."""
 
 from collections.abc import Sequence
+from typing import Literal, get_args
 
+Sensitivity = Literal["lowest", "low", "medium", "high", "highest"]
 # A level is a position in this tuple, counted from 1.
-SENSITIVITIES = ("lowest", "low", "medium", "high", "highest")
+SENSITIVITIES: tuple[str, ...] = get_args(Sensitivity)
 
 
 def level_of(score: float, thresholds: Sequence[float]) -> int | None:

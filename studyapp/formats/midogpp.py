@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studyapp.domain.errors import InputError
+from studyapp.domain.orientation import Point
+from studyapp.formats.annotations.shapes import centre_on_image
 from studyapp.formats.table import Row, read_table
 
 MITOSIS_CATEGORY, LOOKALIKE_CATEGORY = 1, 2
@@ -15,8 +17,6 @@ LAST_MIDOG21_SLIDE = 200
 _MPP_OF_SCANNER = {"hamamatsu": 0.23, "hamammatsu": 0.23, "aperio": 0.25, "3d": 0.25}
 _IMAGE_NAME = re.compile(r"\d+\.tiff")
 _FILE_ID = re.compile(r"""['"](\d+)\\?['"]\s*:\s*\\?['"](\d+\.tiff)""")
-
-Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,8 @@ def _slide(image: dict, boxes: list[dict], row: Row, file_id: str) -> Slide:
         left, top, right, bottom = box["bbox"]  # Two corners, not COCO's corner and size.
         if right <= left or bottom <= top:
             raise ValueError(f"the box {box['bbox']} is not x1, y1, x2, y2")
-        # A cell that the edge cuts can have its centre just outside.
-        x, y = min(max((left + right) / 2, 0), width), min(max((top + bottom) / 2, 0), height)
-        centres[box["category_id"]].append((x, y))
+        centre = centre_on_image((left, top), (right, bottom), (width, height))
+        centres[box["category_id"]].append(centre)
     return Slide(
         number=image["id"],
         name=image["file_name"],

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from studyapp.domain.errors import InputError
+from studyapp.domain.errors import InputError, cannot_open
 from studyapp.formats.numbers import ambiguous_mark
 
 MAX_UNPACKED_BYTES = 64 * 2**20
@@ -29,9 +29,7 @@ def sheets_as_csv(path: Path) -> dict[str, str]:
                 if sheet.visible == SheetVisibleEnum.Visible
             }
     except OSError as error:
-        raise InputError(
-            f"{path}: the file cannot be opened ({error.strerror}). Check its name and folder."
-        ) from error
+        raise cannot_open(path, error) from error
     except (CalamineError, zipfile.BadZipFile, zlib.error, KeyError, RuntimeError) as error:
         raise InputError(
             f"{path}: this is not an XLSX workbook that can be read. "

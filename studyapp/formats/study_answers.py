@@ -6,13 +6,13 @@ import pandas as pd
 
 from studyapp.analysis.data import ANSWER_COLUMNS
 from studyapp.domain.ready_forms import READY_FORMS
-from studyapp.formats import cells
+from studyapp.formats import row_values
 from studyapp.formats.table import Row
 
 _SCALES = {scale.name: scale.values for form in READY_FORMS.values() for scale in form.scales}
 
 
-def form_answers(rows: Iterable[Row], names: cells.ReaderNames) -> pd.DataFrame:
+def form_answers(rows: Iterable[Row], names: row_values.ReaderNames) -> pd.DataFrame:
     """Other questions are passed over: free text may say who a reader is."""
     answers: dict[tuple[str, int, str, str], float] = {}
     for row in rows:
@@ -23,7 +23,7 @@ def form_answers(rows: Iterable[Row], names: cells.ReaderNames) -> pd.DataFrame:
             raise row.error(f'when is "{row.text("when")[:60]}". Write before or after.')
         if not (low := _SCALES[question][0]) <= answer <= (high := _SCALES[question][-1]):
             raise row.error(f"{question} is {answer:g}, but its scale runs from {low} to {high}.")
-        if (key := (names.of(row), cells.ordinal(row, "stage"), when, question)) in answers:
+        if (key := (names.of(row), row_values.ordinal(row, "stage"), when, question)) in answers:
             raise row.error(f'reader "{key[0]}" answers {question} twice. Keep one answer.')
         answers[key] = answer
     return pd.DataFrame([(*key, answers[key]) for key in sorted(answers)], columns=ANSWER_COLUMNS)

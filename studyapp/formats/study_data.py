@@ -11,10 +11,16 @@ import pandas as pd
 
 from studyapp.analysis.data import ANSWER_COLUMNS, StudyData
 from studyapp.domain.errors import InputError
-from studyapp.formats import cells
-from studyapp.formats.numbers import NO_VALUE
+from studyapp.formats import row_values
 from studyapp.formats.study_answers import form_answers
-from studyapp.formats.study_folder import known_image, point_inside, read_images, read_points
+from studyapp.formats.study_folder import (
+    IMAGE_ALIASES,
+    known_image,
+    names_a_sum,
+    point_inside,
+    read_images,
+    read_points,
+)
 from studyapp.formats.study_plan import read_study_plan
 from studyapp.formats.study_provenance import read_provenance
 from studyapp.formats.study_readings import DETAILS, Conditions, pass_of
@@ -27,14 +33,9 @@ TABLES = tuple(
         *("events", "stage_answers"),
     )
 )
-_ALIASES = {
-    **dict.fromkeys(("file", "filename", "file_name"), "image"),
-    **{"reader_id": "reader", "rating": "confidence"},
-}
+_ALIASES = IMAGE_ALIASES | {"reader_id": "reader", "rating": "confidence"}
 _READING = ["reader", "stage", "pass", "image"]
 _EVENT = ["reader", "stage", "image", "load", "seq", "kind", "client_ms"]
-_SUMMARY_WORDS = frozenset({"total", "totals", "grand total", "sum", "average", "mean"})
-_NO = NO_VALUE | {"0", "0.0", "false", "f", "no", "n"}
 _YES = frozenset({"1", "1.0", "true", "t", "yes", "y", "x"})
 
 Key = tuple[str, int, int, str]
@@ -51,7 +52,7 @@ class _Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.plan = read_study_plan(self._file("study.toml"))
-        self.names = cells.ReaderNames()
+        self.names = row_values.ReaderNames()
         self.notes: list[str] = []
         self.images = self._images()
         self.sizes = {row["image"]: (row["width"], row["height"]) for row in self.images}
@@ -126,7 +127,7 @@ class _Folder:
     def _rows(self, name: str, required: Sequence[str]) -> list[Row]:
         rows = read_table(self._file(name), required, aliases=_ALIASES).rows
         while rows and rows[-1].text("image") not in self.sizes:
-            if _SUMMARY_WORDS.isdisjoint(c.casefold().rstrip(":") for c in rows[-1].cells.values()):
+            if not any(map(names_a_sum, rows[-1].cells.values())):
                 break
             rows.pop()
         return rows
@@ -163,7 +164,7 @@ class _Folder:
         if apart.exists() and not path.exists():
             raise InputError(f"{apart}: there is no truth.csv beside it. Add the sure cells.")
         points = [
-            (p.image, p.x, p.y, file is apart or _says_yes(p.extra.get("equivocal", "")))
+            (p.image, p.x, p.y, file is apart or p.is_equivocal)
             for file in (path, apart)
             if file.exists()
             for p in read_points(file, self.sizes)
@@ -177,7 +178,7 @@ class _Folder:
         if self._file("readers.csv").exists():
             rows = read_table(self._file("readers.csv"), ["reader"], aliases=_ALIASES).rows
             for row in rows:
-                if row is rows[-1] and row.text("reader").casefold().rstrip(":") in _SUMMARY_WORDS:
+                if row is rows[-1] and names_a_sum(row.text("reader")):
                     break
                 if (name := self.names.of(row)) in readers:
                     raise row.error(f'"{name}" is listed twice. List each reader once.')
@@ -186,7 +187,7 @@ class _Folder:
 
     def _key(self, row: Row) -> Key:
         image = known_image(row, self.sizes)
-        return self.names.of(row), cells.ordinal(row, "stage"), pass_of(row), image
+        return self.names.of(row), row_values.ordinal(row, "stage"), pass_of(row), image
 
     def _readings(
         self, marks: list[Row], readers: dict[str, dict[str, Any]], ai: pd.DataFrame | None
@@ -199,7 +200,7 @@ class _Folder:
         for row in rows if listed else marks:
             key = self._key(row)
             reader = readers.setdefault(key[0], {})
-            reader["simulated"] = bool(reader.get("simulated") or cells.flag(row, "simulated"))
+            reader["simulated"] = bool(reader.get("simulated") or row_values.flag(row, "simulated"))
             arm = reader["arm"] = reader.get("arm") or row.text("arm")
             if listed and key in readings:
                 raise row.error(
@@ -239,7 +240,7 @@ class _Folder:
                 )
             x, y = point_inside(row, image, self.sizes[image])
             if key in number:
-                marks.append((number[key], *key, x, y, cells.number(row, "confidence")))
+                marks.append((number[key], *key, x, y, row_values.number(row, "confidence")))
         if 0 < (unrated := sum(isnan(mark[-1]) for mark in marks)) < len(marks):
             self.notes.append(
                 f"Marks without a confidence: {unrated:,} of {len(marks):,}. They are scored as "
@@ -281,14 +282,14 @@ class _Folder:
                 continue
             key = (
                 normalize("NFC", row.text("reader")),
-                cells.ordinal(row, "stage"),
+                row_values.ordinal(row, "stage"),
                 row.text("image"),
             )
             if key in by_stage and (
                 not row.text("pass") or (*key[:2], pass_of(row), key[2]) in aided
             ):
                 place = by_stage[key], row.number("load"), row.number("seq")
-                on = cells.flag(row, "ai_on")
+                on = row_values.flag(row, "ai_on")
                 events.append((*place, row.text("kind").lower(), row.number("client_ms"), on))
         events.sort(key=lambda event: event[:3])
         return _frame(events, "reading", "load", "seq", "kind", "client_ms", "ai_on")
@@ -305,18 +306,14 @@ def _standing(row: Row) -> dict[str, Any]:
     # A control character would spoil the drawing of the flow of participants.
     reason = " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", row.text("excluded")).split())
     reason = "no reason given" if reason.casefold() in _YES else reason
-    erased = bool(cells.flag(row, "erased"))
+    erased = bool(row_values.flag(row, "erased"))
     return {
-        "simulated": bool(cells.flag(row, "simulated")),
-        "excluded": reason if _says_yes(reason) else "",
-        "withdrawn": erased or any(map(_says_yes, map(row.text, ("withdrawn_at", "withdrawn")))),
+        "simulated": bool(row_values.flag(row, "simulated")),
+        "excluded": reason if row_values.says_yes(reason) else "",
+        "withdrawn": erased
+        or any(map(row_values.says_yes, map(row.text, ("withdrawn_at", "withdrawn")))),
         "erased": erased,
     }
-
-
-def _says_yes(text: str) -> bool:
-    """As a date or a reason does."""
-    return text.casefold() not in _NO
 
 
 def _frame(rows: Sequence[Sequence[Any]], *columns: str) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from studyapp.domain.errors import InputError
+from studyapp.domain.errors import InputError, cannot_open
 from studyapp.domain.pixel_size import MPP_RANGE, plausible_mpp
 from studyapp.domain.protocol import AiSettings, Label, Prose, Protocol, Section
 
@@ -111,9 +111,7 @@ def read_text(path: Path) -> str:
             raise InputError(f"{path}: the file is over the limit of 1 MB.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(
-            f"{path}: the file cannot be opened ({error.strerror}). Check its name and folder."
-        ) from error
+        raise cannot_open(path, error) from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as plain UTF-8.") from error
 
@@ -153,9 +151,13 @@ def _echoes_another(problem: ErrorDetails, problems: list[ErrorDetails]) -> bool
     )
 
 
+def setting_of(problem: ErrorDetails) -> str:
+    """Such as stages[2].ai."""
+    return "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])[1:]
+
+
 def explain(problem: ErrorDetails) -> str:
-    place = problem["loc"]
-    field = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place)[1:]
+    place, field = problem["loc"], setting_of(problem)
     match problem["type"]:
         case "missing":
             return f"{field} is missing. Add it."

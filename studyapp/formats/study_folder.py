@@ -7,9 +7,11 @@ from pathlib import Path, PureWindowsPath
 
 from studyapp.domain.errors import InputError
 from studyapp.domain.pixel_size import MPP_RANGE, plausible_mpp
+from studyapp.formats.row_values import says_yes
 from studyapp.formats.table import Row, read_table
 
-_ALIASES = {"file": "image", "filename": "image", "file_name": "image", "case_id": "case"}
+IMAGE_ALIASES = dict.fromkeys(("file", "filename", "file_name"), "image")
+_ALIASES = IMAGE_ALIASES | {"case_id": "case"}
 _SUMMARY_WORDS = frozenset({"total", "totals", "grand total", "sum", "average", "mean"})
 # A column of images.csv, for an image whose file is not called by its name.
 PIXEL_FILE = "pixel_file"
@@ -41,6 +43,10 @@ class PointRow:
     score: float | None
     extra: dict[str, str]
     line: int
+
+    @property
+    def is_equivocal(self) -> bool:
+        return says_yes(self.extra.get("equivocal", ""))
 
 
 def read_images(path: Path | str) -> list[ImageRow]:
@@ -89,11 +95,13 @@ def _read_rows(path: Path | str, required: list[str], images: Collection[str] = 
 
 def without_sums(rows: list[Row], images: Collection[str] = ()) -> list[Row]:
     """Drops the rows of sums that a spreadsheet may end with."""
-    while rows and (name := rows[-1].text("image")) not in images:
-        if name.casefold().rstrip(":") not in _SUMMARY_WORDS:
-            break
+    while rows and (name := rows[-1].text("image")) not in images and names_a_sum(name):
         rows.pop()
     return rows
+
+
+def names_a_sum(text: str) -> bool:
+    return text.casefold().rstrip(":") in _SUMMARY_WORDS
 
 
 def known_image(row: Row, names: Collection[str]) -> str:

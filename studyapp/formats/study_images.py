@@ -15,13 +15,13 @@ from studyapp.imaging.source import PixelSource, open_source
 
 MAX_IMAGES = 2000
 # What a laptop's browser still pans smoothly.
-MAX_SIDE_PX = 8192
-MAX_PIXELS = 40_000_000
-READER_LIMIT = f"{MAX_SIDE_PX} px a side and {MAX_PIXELS // 10**6} million pixels"
+_READER_SIDE_PX = 8192
+_READER_PIXELS = 40_000_000
+READER_LIMIT = f"{_READER_SIDE_PX} px a side and {_READER_PIXELS // 10**6} million pixels"
 
 
 def fits_a_reader(width: int, height: int) -> bool:
-    return max(width, height) <= MAX_SIDE_PX and width * height <= MAX_PIXELS
+    return max(width, height) <= _READER_SIDE_PX and width * height <= _READER_PIXELS
 
 
 def check_name(name: str) -> None:
@@ -133,12 +133,6 @@ def _mark_practice(
             raise InputError(f'{path}: tutorial.images: there is no image named "{name}". {fix}')
         practice.append(replace(tests.pop(name), practice=True))
     return practice + list(tests.values())
-
-
-def load_pixels(entry: ImageEntry, default_mpp: float | None) -> tuple[Image.Image, float]:
-    """The image and its pixel size."""
-    loaded = load_image(entry, default_mpp)
-    return loaded.pixels, loaded.mpp
 
 
 def load_image(entry: ImageEntry, default_mpp: float | None) -> LoadedImage:

@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from studyapp.analysis.data import Settings
 from studyapp.domain.errors import InputError
 from studyapp.domain.protocol import AiSettings, Arm, Label, Primary, Section, Stage
-from studyapp.formats.study_file import FileName, Images, Truth, Tutorial, read_text
+from studyapp.formats.study_file import FileName, Images, Truth, Tutorial, read_text, setting_of
 
 
 class _Target(Section):
@@ -82,8 +82,7 @@ def read_study_plan(path: Path) -> StudyPlan:
         return StudyPlan.model_validate({k: data[k] for k in StudyPlan.model_fields if k in data})
     except ValidationError as error:
         problem = error.errors()[0]
-        parts = (f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             cause = "there is no such setting. Check its spelling, or delete it"
-        raise InputError(f"{path}: {''.join(parts)[1:]}: {cause}.") from error
+        raise InputError(f"{path}: {setting_of(problem)}: {cause}.") from error

@@ -6,7 +6,7 @@ from math import inf, isnan, nan
 from typing import Any
 
 from studyapp.domain.sensitivity import SENSITIVITIES
-from studyapp.formats import cells
+from studyapp.formats import row_values
 from studyapp.formats.study_plan import StudyPlan
 from studyapp.formats.table import Row
 
@@ -20,7 +20,7 @@ DETAILS = ("aided", *_AMOUNTS, "ai_shown", "ai_threshold")
 
 
 def pass_of(row: Row) -> int:
-    return _PASSES.get(row.text("pass").casefold()) or cells.ordinal(row, "pass")
+    return _PASSES.get(row.text("pass").casefold()) or row_values.ordinal(row, "pass")
 
 
 @dataclass
@@ -34,7 +34,9 @@ class Conditions:
     assumed_sensitivity: bool = False
 
     def __post_init__(self) -> None:
-        self._has_passes = {cells.ordinal(row, "stage") for row in self.rows if pass_of(row) > 1}
+        self._has_passes = {
+            row_values.ordinal(row, "stage") for row in self.rows if pass_of(row) > 1
+        }
         self._records_use = any(
             row.optional_number(column) is not None
             for row in self.rows
@@ -42,7 +44,7 @@ class Conditions:
         )
 
     def of_row(self, row: Row, arm: str) -> dict[str, Any]:
-        stage = cells.ordinal(row, "stage")
+        stage = row_values.ordinal(row, "stage")
         condition = row.text("condition").casefold().replace("_", " ").replace("-", " ")
         if condition and condition not in _CONDITIONS:
             raise row.error(f'condition is "{row.text("condition")[:60]}". Write unaided or aided.')
@@ -52,16 +54,16 @@ class Conditions:
             aided = pass_of(row) > 1
         else:
             aided = self._planned(row, stage, arm)
-        amounts = {column: cells.amount(row, column) for column in _AMOUNTS}
+        amounts = {column: row_values.amount(row, column) for column in _AMOUNTS}
         if amounts["ai_seconds"] > amounts["seconds"] + 0.01:
             raise row.error("ai_seconds is more than seconds. Give both in seconds.")
         threshold = self._threshold(row, arm) if aided else inf
-        recorded = aided and (self._records_use or cells.flag(row, "ai_shown") is not None)
+        recorded = aided and (self._records_use or row_values.flag(row, "ai_shown") is not None)
         shown = float(threshold < inf) if recorded else nan
         return {"aided": aided, **amounts, "ai_shown": shown, "ai_threshold": threshold}
 
     def without_row(self, mark: Row, arm: str) -> dict[str, Any]:
-        aided = self._planned(mark, cells.ordinal(mark, "stage"), arm)
+        aided = self._planned(mark, row_values.ordinal(mark, "stage"), arm)
         threshold = self._default_threshold(arm) if aided else inf
         amounts = dict.fromkeys(_AMOUNTS, nan)
         return {"aided": aided, **amounts, "ai_shown": nan, "ai_threshold": threshold}
@@ -90,10 +92,10 @@ class Conditions:
         return arms.get(arm.casefold(), True)
 
     def _threshold(self, row: Row, arm: str) -> float:
-        shown, threshold = cells.flag(row, "ai_shown"), cells.number(row, "ai_threshold")
+        shown, threshold = row_values.flag(row, "ai_shown"), row_values.number(row, "ai_threshold")
         thresholds = self.plan.ai.thresholds
         if isnan(threshold) and thresholds and row.optional_number("ai_level") is not None:
-            if (level := cells.ordinal(row, "ai_level")) > len(thresholds):
+            if (level := row_values.ordinal(row, "ai_level")) > len(thresholds):
                 raise row.error(f"ai_level is {level}. Give 1 (lowest) to 5 (highest).")
             threshold = thresholds[level - 1]
         if shown is False:

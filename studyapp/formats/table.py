@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
-from studyapp.domain.errors import InputError
+from studyapp.domain.errors import InputError, cannot_open
 from studyapp.formats.numbers import NO_VALUE, ambiguous_mark, decimal_marks, parse_number
 from studyapp.formats.sheets import sheets_as_csv
 from studyapp.formats.table_writer import csv_lines, unescape, write_table
@@ -164,9 +164,7 @@ def open_text(path: Path) -> io.StringIO:
             raise InputError(f"{path}: the table is over the limit of {MAX_BYTES >> 20} MB.")
         return io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")
     except OSError as error:
-        raise InputError(
-            f"{path}: the file cannot be opened ({error.strerror}). Check its name and folder."
-        ) from error
+        raise cannot_open(path, error) from error
     except UnicodeDecodeError as error:
         raise InputError(f'{path}: this is not UTF-8 text. Save it as "CSV UTF-8".') from error
 

@@ -6,6 +6,8 @@ import numpy as np
 from PIL import Image, ImageCms
 
 WHITE = (255, 255, 255)
+# Bare glass is at least this bright in every channel.
+GLASS_BRIGHTNESS = 225
 _MODE_OF_SPACE = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
 
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
+from studyapp.imaging.colour import GLASS_BRIGHTNESS
 from studyapp.imaging.extent import Size, fitted_size
 
 MIN_TISSUE_SHARE = 0.75
 _HOT_SPOT_GRID_PX = 2048
 # Stain is darker than glass and has a colour, which dust, black ink and a coverslip's edge lack.
-_GLASS_BRIGHTNESS = 225
 _MIN_CHROMA = 12
 
 Grid = NDArray[np.float32]
@@ -49,7 +49,7 @@ def random_in_tissue(
     """Each free place that is mostly tissue is as likely as another. Fewer, if room runs out."""
     rgb = np.asarray(overview)
     darkest = rgb.min(axis=2)
-    stained = (darkest < _GLASS_BRIGHTNESS) & (rgb.max(axis=2) - darkest >= _MIN_CHROMA)
+    stained = (darkest < GLASS_BRIGHTNESS) & (rgb.max(axis=2) - darkest >= _MIN_CHROMA)
     share = _window_means(stained.astype(np.float32), slide, region)
     random = Random(seed)
 

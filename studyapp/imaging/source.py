@@ -9,9 +9,7 @@ from PIL import Image
 
 from studyapp.domain.errors import InputError
 from studyapp.imaging.extent import Box, Size
-from studyapp.imaging.picture import PictureSource, is_plain_tiff, open_picture
-
-__all__ = ["IMAGE_SUFFIXES", "PictureSource", "PixelSource", "load_source", "open_source"]
+from studyapp.imaging.picture import is_plain_tiff, open_picture
 
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg"})

@@ -11,7 +11,7 @@ import vl_convert
 from studyapp.domain.errors import InputError
 from studyapp.formats.table_writer import write_table
 from studyapp.reports.figures.allocator import experiment_figures
-from studyapp.reports.figures.parts import VEGA_LITE
+from studyapp.reports.rendering import spec_svg
 
 MANIFEST = "benchmark.json"
 _FILES = [
@@ -48,6 +48,6 @@ def write_experiment(
         rows = table.round(6).to_numpy(object).tolist()
         write_table(out / f"{name}.csv", list(table.columns), rows)
     for name, spec in experiment_figures(tables, note).items():
-        svg = vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
+        svg = spec_svg(spec)
         (out / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
         (out / "figures" / f"{name}.png").write_bytes(vl_convert.svg_to_png(svg, ppi=144))

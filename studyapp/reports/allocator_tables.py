@@ -30,9 +30,7 @@ def experiment_tables(outcomes: Sequence[Outcome]) -> dict[str, pd.DataFrame]:
     real = tags == ["team"]
     results = pd.DataFrame(
         {
-            "method": one.method,
-            "experts": len(one.lineup.columns),
-            "seed": one.seed,
+            **_run(one),
             "accuracy": one.accuracy,
             "classifier_share": one.classifier_share,
             **({"f1": one.f1} if real else {}),
@@ -83,16 +81,14 @@ def _gains(results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _identity(outcome: Outcome) -> dict[str, Any]:
-    lineup = outcome.lineup
-    return {"method": outcome.method, "experts": len(lineup.columns), "seed": outcome.seed} | (
-        lineup.tags
-    )
+def _run(outcome: Outcome) -> dict[str, Any]:
+    return {"method": outcome.method, "experts": len(outcome.lineup.columns), "seed": outcome.seed}
 
 
 def _workload(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     return pd.DataFrame(
-        _identity(one)
+        _run(one)
+        | one.lineup.tags
         | {
             "human_share": round(point.share, 2),
             "accuracy": point.accuracy(one.classified, one.answers, one.labels),
@@ -109,7 +105,8 @@ def _shares(outcomes: Sequence[Outcome]) -> pd.DataFrame:
         names = ["classifier", *str(one.lineup.tags["team"]).split(" & ")]
         table = accuracy_by_share(one.members, one.classified, one.answers, one.labels)
         rows += [
-            _identity(one)
+            _run(one)
+            | one.lineup.tags
             | {"allocated_to": names[taker], "member": names[member], "accuracy": accuracy}
             | {"share": np.mean(one.members == taker)}
             for (taker, member), accuracy in np.ndenumerate(table)

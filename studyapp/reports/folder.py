@@ -9,6 +9,7 @@ import vl_convert
 
 from studyapp.analysis.results import Progress, Results
 from studyapp.domain.errors import InputError
+from studyapp.formats.checksums import files_in
 from studyapp.formats.imrmc import write_imrmc
 from studyapp.formats.rjafroc import write_rjafroc
 from studyapp.formats.table_writer import write_table
@@ -32,7 +33,7 @@ def write_results(
         _write_tables(results, draft)
         _write_exports(results, document, draft / "mrmc")
         _write_report(document, draft, progress)
-        files = _files_in(draft)
+        files = files_in(draft)
         manifest = {**document["provenance"], "notices": document["notices"], "files": files}
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
         earlier = _earlier_files(out)
@@ -46,12 +47,6 @@ def write_results(
                 path.unlink()
         shutil.copytree(draft, out, copy_function=shutil.move, dirs_exist_ok=True)
     return document
-
-
-def _files_in(folder: Path) -> list[str]:
-    return sorted(
-        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
-    )
 
 
 def _earlier_files(out: Path) -> set[str]:

@@ -8,7 +8,7 @@ import vl_convert
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from studyapp.reports.document import Document
-from studyapp.reports.figures.parts import VEGA_LITE, Figure
+from studyapp.reports.figures.parts import VEGA_LITE, Figure, Spec
 
 _PNG_SCALE = 5  # a half-width figure is then 1,600 px wide: over 450 dpi in one column
 _TEMPLATES = Environment(
@@ -25,7 +25,11 @@ def figures_of(document: Document) -> list[Figure]:
 
 
 def figure_svg(figure: Figure) -> str:
-    return vl_convert.vegalite_to_svg(figure["spec"], vl_version=VEGA_LITE, allowed_base_urls=[])
+    return spec_svg(figure["spec"])
+
+
+def spec_svg(spec: Spec) -> str:
+    return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
 
 
 def figure_png(svg: str) -> bytes:

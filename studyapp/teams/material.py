@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from allocation.members import MISSING
+from studyapp.analysis.data import Array
 from studyapp.analysis.matching import match_one_to_one
 from studyapp.analysis.scoring import Counts, compare
 from studyapp.domain.orientation import Point
 from studyapp.vision.manifest import case_key
 
 FOLDS = 5
-Array = NDArray[Any]
 
 
 def case_name(case: str) -> str:

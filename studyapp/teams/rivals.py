@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from studyapp.analysis.data import Array
 from studyapp.analysis.grouping import clusters
 from studyapp.analysis.scoring import Counts
 from studyapp.domain.orientation import Point
-from studyapp.teams.material import Array, Field
+from studyapp.teams.material import Field
 
 GROUP = 3
 

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import t
 
+from studyapp.analysis.data import Array
 from studyapp.analysis.interval import LEVEL
 from studyapp.analysis.limits import LEAST_CASES
+from studyapp.analysis.rates import ratio
 from studyapp.analysis.scoring import Counts
-from studyapp.teams.material import Array
 
 ByCase = Mapping[str, Counts]
 # From rows of tp, fp, fn, absolute count error and cases, each a sum over some cases.
@@ -26,8 +27,7 @@ class Estimate(TypedDict):
 
 
 def f1(sums: Array) -> Array:
-    whole = 2 * sums[:, 0] + sums[:, 1] + sums[:, 2]
-    return np.divide(2 * sums[:, 0], whole, out=np.full(len(sums), np.nan), where=whole > 0)
+    return ratio(2 * sums[:, 0], 2 * sums[:, 0] + sums[:, 1] + sums[:, 2])
 
 
 def count_error(sums: Array) -> Array:

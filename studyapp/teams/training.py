@@ -8,7 +8,8 @@ import numpy as np
 from allocation.members import CLASSIFIER, MISSING
 from allocation.scoring import team_answers
 from allocation.team import Team
-from studyapp.teams.material import FOLDS, Array
+from studyapp.analysis.data import Array
+from studyapp.teams.material import FOLDS
 from studyapp.teams.trial import BASELINES, TEAM, Routing, Trial
 
 FITS = FOLDS * (1 + len(BASELINES)) + 1

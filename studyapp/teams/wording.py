@@ -3,6 +3,7 @@
 from typing import Any
 
 from studyapp.reports.figures.parts import BLUE, GREY, INK, ORANGE, Spec
+from studyapp.reports.wording import listed
 from studyapp.teams.report import Part
 from studyapp.teams.scores import Estimate
 from studyapp.teams.trial import TEAM
@@ -44,10 +45,6 @@ def standing(lead: Estimate) -> str:
     return "behind" if lead["high"] is not None and lead["high"] < 0 else "unclear"
 
 
-def _listed(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
-
-
 def conclusion(report: Part) -> dict[str, Any]:
     """The team wins only if it is clearly ahead of every rival in F1."""
     others = [row for row in report["rows"] if row["key"] != TEAM]
@@ -57,18 +54,18 @@ def conclusion(report: Part) -> dict[str, Any]:
     unclear = [name for name in leads if name not in beaten + as_good]
     sentences = []
     if as_good:
-        headline = f"The team does not win: {_listed(as_good)} did at least as well."
+        headline = f"The team does not win: {listed(as_good)} did at least as well."
     elif unclear:
         headline = "The team is ahead, but has not been shown to win."
     else:
-        headline = f"The team beats {_listed(beaten)}."
+        headline = f"The team beats {listed(beaten)}."
     if beaten and (as_good or unclear):
-        sentences.append(f"It beats {_listed(beaten)}.")
+        sentences.append(f"It beats {listed(beaten)}.")
     if unclear:
-        sentences.append(f"Its lead over {_listed(unclear)} could be chance.")
+        sentences.append(f"Its lead over {listed(unclear)} could be chance.")
     baselines = [row for row in others if row["key"] not in _RIVALS]
     if higher := [METHODS[r["key"]][0] for r in baselines if (r["f1_lead"]["value"] or 0) < 0]:
-        sentences.append(f"Of the baselines, {_listed(higher)} had a higher F1.")
+        sentences.append(f"Of the baselines, {listed(higher)} had a higher F1.")
     return {"headline": headline, "sentences": sentences, "wins": len(beaten) == len(leads)}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from studyapp.domain.errors import InputError
-from studyapp.imaging.source import PictureSource
+from studyapp.imaging.picture import PictureSource
 from studyapp.vision.calibration import choose_thresholds, fit_platt
 from studyapp.vision.detector import Detector, Progress
 from studyapp.vision.evaluation import MIDOG_RADIUS_UM, Evaluation, ScoredImage

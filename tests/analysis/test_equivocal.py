@@ -23,7 +23,7 @@ def test_a_mark_on_one_is_no_hit_on_its_neighbour_and_a_second_click_is_false():
     assert compare([(20, 0)], sure, 60, unsure).counts == Counts(1, 0, 0)
     assert compare([], [], 60, unsure).counts == Counts()
     twice = compare([(40, 0), (90, 0)], [], 60, unsure)
-    assert (twice.equivocal_marks, twice.false_marks) == ([(40, 0)], [(90, 0)])
+    assert (twice.set_aside, twice.false_marks) == ({0}, [(90, 0)])
 
 
 @pytest.mark.parametrize("method", ["recommended", "published"])

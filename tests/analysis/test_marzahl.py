@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from studyapp.analysis.reliance import ROWS
+from studyapp.analysis.reliance import EVENT_KINDS
 from studyapp.analysis.results import analyze
 from studyapp.formats.study_data import read_study_data
 from tests.shared_data import shared_data
@@ -29,7 +29,7 @@ def test_each_readers_counts_and_rates(results):
         for rate in ("precision", "recall"):
             assert list(ours[rate]) == pytest.approx(list(known[f"{rate}{stage}"]), abs=6e-7)
     ours = results.reliance.set_index("reader").loc[known.index]
-    assert ours[list(ROWS)].to_dict() == known[list(ROWS)].to_dict()
+    assert ours[list(EVENT_KINDS)].to_dict() == known[list(EVENT_KINDS)].to_dict()
     assert ours[["rair", "rsr"]].to_numpy() == pytest.approx(
         known[["rair", "rsr"]].to_numpy(), abs=6e-7
     )

@@ -9,7 +9,8 @@ import tifffile
 from PIL import Image
 
 from studyapp.domain.errors import InputError
-from studyapp.imaging.source import PictureSource, open_source
+from studyapp.imaging.picture import PictureSource
+from studyapp.imaging.source import open_source
 from tests.imaging.files import PATIENT, flat, noise, read_whole, rotated_profile
 
 # From the EXIF standard: where the stored picture's top left and top right corners are shown.

@@ -10,7 +10,7 @@ from pytorch_grad_cam import GradCAMPlusPlus
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
 from studyapp.domain.errors import InputError
-from studyapp.imaging.source import PictureSource
+from studyapp.imaging.picture import PictureSource
 from studyapp.vision.bank import build_bank, middle
 from studyapp.vision.cards import explain
 from studyapp.vision.detector import VIEWS, Detector

@@ -11,7 +11,7 @@ from PIL import Image
 
 from studyapp.analysis.matching import match_one_to_one
 from studyapp.domain.errors import InputError
-from studyapp.imaging.source import PictureSource
+from studyapp.imaging.picture import PictureSource
 from studyapp.vision.detector import Detector
 from studyapp.vision.peaks import suppress
 from studyapp.vision.resampling import Resampled

@@ -5,7 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from studyapp.formats.annotations.shapes import AnnotationFile, Malformed, Outline, Sheet
+from studyapp.formats.annotations.shapes import (
+    AnnotationFile,
+    Malformed,
+    Outline,
+    Sheet,
+    centre_on_image,
+)
 
 
 class _Box(NamedTuple):
@@ -117,13 +123,12 @@ def _shown(box: _Box) -> str:
 
 def _outline(box: _Box, corners: bool) -> Outline:
     right, bottom = (box.third, box.fourth) if corners else (box.x + box.third, box.y + box.fourth)
-    x, y = (box.x + right) / 2, (box.y + bottom) / 2
-    width, height = box.image_size or (math.inf, math.inf)
+    width, height = size = box.image_size or (math.inf, math.inf)
+    outline = [(box.x, box.y), (right, bottom)]
     touches = right > 0 and bottom > 0 and box.x < width and box.y < height
-    # A cell that the edge cuts can have its centre just outside.
-    if touches and not (0 <= x <= width and 0 <= y <= height):
-        return [(min(max(x, 0), width), min(max(y, 0), height))]
-    return [(box.x, box.y), (right, bottom)]
+    centre = centre_on_image(outline[0], outline[1], size)
+    moved = centre != ((box.x + right) / 2, (box.y + bottom) / 2)
+    return [centre] if touches and moved else outline
 
 
 def _polygons(entry: dict[str, Any]) -> list[Outline]:

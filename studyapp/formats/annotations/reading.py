@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from unicodedata import normalize
 
-from studyapp.domain.errors import InputError
+from studyapp.domain.errors import InputError, cannot_open
 from studyapp.formats.annotations.aperio import read_aperio
 from studyapp.formats.annotations.asap import read_asap
 from studyapp.formats.annotations.coco import read_coco
@@ -38,9 +38,7 @@ def read_annotations(path: Path) -> AnnotationFile:
     except Malformed as error:
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
-        raise InputError(
-            f"{path}: the file cannot be opened ({error.strerror}). Check its name and folder."
-        ) from error
+        raise cannot_open(path, error) from error
     except KeyError as error:
         raise InputError(f"{path}: an entry lacks its {error}. Export the file again.") from error
     except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:

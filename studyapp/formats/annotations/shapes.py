@@ -86,6 +86,12 @@ class AnnotationFile:
         return None
 
 
+def centre_on_image(corner: Point, opposite: Point, size: Sequence[float]) -> Point:
+    """Of a box. A cell that the edge cuts can have its centre just outside, and is moved in."""
+    x, y = (corner[0] + opposite[0]) / 2, (corner[1] + opposite[1]) / 2
+    return min(max(x, 0), size[0]), min(max(y, 0), size[1])
+
+
 def _centroid(outlines: Sequence[Outline], holes: Sequence[Outline]) -> Point:
     area = moment_x = moment_y = 0.0
     for rings, sign in ((outlines, 1), (holes, -1)):

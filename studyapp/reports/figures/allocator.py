@@ -39,8 +39,7 @@ def experiment_figures(tables: Mapping[str, pd.DataFrame], note: str) -> dict[st
         specs["workload"] = _workload(tables["workload"])
     if "map" in tables:
         specs["map"] = _map(tables["map"])
-    caption = {"text": note, "orient": "bottom", "anchor": "end", "fontSize": 10, "color": p.GREY}
-    return {name: {**spec, "title": caption, "config": p.CONFIG} for name, spec in specs.items()}
+    return {name: p.styled(spec, name, note) for name, spec in specs.items()}
 
 
 def _by_method(table: pd.DataFrame) -> tuple[pd.DataFrame, Spec, Spec]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from studyapp.analysis.rates import CORRECTNESS
-from studyapp.analysis.results import Results, evenly
+from studyapp.analysis.results import Results, thinned
 from studyapp.reports import wording as w
 from studyapp.reports.figures import parts as p
 from studyapp.reports.figures.parts import Figure, Spec
@@ -136,7 +136,7 @@ def _all_sizes(results: Results, metric: str, paper: str) -> list[Figure]:
 def cost_figures(results: Results) -> list[Figure]:
     figures = []
     for fit in results.time_cost.itertuples():
-        runs = evenly(last_runs(results))
+        runs = thinned(last_runs(results))
         table = runs[runs["k"] > 1][["k", "minutes", fit.metric]].dropna()
         ends = pd.DataFrame({"minutes": [table["minutes"].min(), table["minutes"].max()]})
         ends[fit.metric] = fit.intercept + fit.slope * ends["minutes"]

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from studyapp.analysis.limits import LARGEST_K
 from studyapp.analysis.rates import CORRECTNESS, RELIANCE
-from studyapp.analysis.results import Results, evenly
+from studyapp.analysis.results import Results, thinned
 from studyapp.analysis.summaries import TESTED_SIZES
 from studyapp.reports import wording as w
 from studyapp.reports.figures import parts as p
@@ -14,6 +15,10 @@ _SIZE_COLOURS = dict(zip(TESTED_SIZES, (p.INK, p.ORANGE, p.SKY, p.GREEN, p.PINK)
 _SIZE_SHAPES = dict(
     zip(TESTED_SIZES, ("circle", "square", "triangle-up", "diamond", "triangle-down"), strict=True)
 )
+_RED_CROSS = {
+    **{"shape": "cross", "filled": True, "color": p.RED, "opacity": 1},
+    **{"stroke": "white", "strokeWidth": 0.8},
+}
 
 
 def change_figures(results: Results) -> list[Figure]:
@@ -141,7 +146,7 @@ def _boxes(results: Results, runs: pd.DataFrame, metric: str, paper: str) -> lis
 
 def _scatter(runs: pd.DataFrame, x: Spec, y: Spec) -> Spec:
     fields = [x["field"], y["field"]]
-    table = evenly(runs[runs["k"].isin(TESTED_SIZES)].dropna(subset=fields))[
+    table = thinned(runs[runs["k"].isin(TESTED_SIZES)].dropna(subset=fields))[
         ["k", "readers", *fields]
     ]
     sizes = sorted(set(table["k"]))
@@ -170,22 +175,17 @@ def reliance_figures(results: Results) -> list[Figure]:
     if runs[list(RELIANCE)].dropna().empty:
         return figures
     floor = {m: one.value for m in RELIANCE if (one := results.mean(m, "repeat", control=True))}
-    x, y = (rate_axis(m, runs[runs["k"] <= 9][m], [floor.get(m, float("nan"))]) for m in RELIANCE)
+    x, y = (
+        rate_axis(m, runs[runs["k"] <= LARGEST_K][m], [floor.get(m, float("nan"))])
+        for m in RELIANCE
+    )
     layers = [_scatter(runs, x, y)]
     caption = (
         "Each point is a reader or a group (up to 100 of each size). Up and to the right is more "
         "appropriate."
     )
     if len(floor) == 2:
-        cross = {
-            "shape": "cross",
-            "size": 130,
-            "filled": True,
-            "color": p.RED,
-            "opacity": 1,
-            "stroke": "white",
-            "strokeWidth": 0.8,
-        }
+        cross = _RED_CROSS | {"size": 130}
         layers.append(
             p.layer(
                 [floor],
@@ -213,7 +213,7 @@ def correctness_figures(results: Results) -> list[Figure]:
     return [
         *_boxes(results, runs, "precision", "8a"),
         *_boxes(results, runs, "recall", "8b"),
-        *_precision_recall(results, runs[runs["k"] <= 9]),
+        *_precision_recall(results, runs[runs["k"] <= LARGEST_K]),
     ]
 
 
@@ -246,16 +246,7 @@ def _precision_recall(results: Results, runs: pd.DataFrame) -> list[Figure]:
                 )
             )
             caption += " The red line is the AI's curve."
-        cross = {
-            "shape": "cross",
-            "angle": 45,
-            "size": 150,
-            "filled": True,
-            "color": p.RED,
-            "opacity": 1,
-            "stroke": "white",
-            "strokeWidth": 0.8,
-        }
+        cross = _RED_CROSS | {"size": 150, "angle": 45}
         layers.append(
             p.layer(
                 ai.points[ai.points["setting"] == ai.operating_point],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from studyapp.analysis.limits import LARGEST_K
 from studyapp.analysis.rates import RELIANCE
 from studyapp.analysis.results import Results
 from studyapp.reports import wording as w
@@ -60,7 +61,9 @@ _CONTRASTS = {
 
 def differences(results: Results, kind: str, metrics: Sequence[str]) -> list[Table]:
     table = results.contrasts
-    table = table[(table["contrast"] == kind) & table["metric"].isin(metrics) & (table["k"] <= 9)]
+    table = table[
+        (table["contrast"] == kind) & table["metric"].isin(metrics) & (table["k"] <= LARGEST_K)
+    ]
     table = table.sort_values("condition", ascending=False, kind="stable")
     title, caption = _CONTRASTS[kind]
     shown = kind == "vote" and metrics != RELIANCE

@@ -2,16 +2,17 @@
 
 import pandas as pd
 
+from studyapp.analysis.limits import LARGEST_K
 from studyapp.analysis.rates import CORRECTNESS
 from studyapp.analysis.results import Results
-from studyapp.analysis.subgroups import READER_COLUMNS
+from studyapp.analysis.subgroups import READER_TRAITS
 from studyapp.reports import wording as w
 from studyapp.reports.printed.parts import Table, metric_names, printed, reasons
 
 
 def participants(results: Results) -> list[Table]:
     people = results.participants
-    asked = [name for name in (*READER_COLUMNS, "years") if name in people]
+    asked = [name for name in (*READER_TRAITS, "years") if name in people]
     asked += ["arm"] if people["arm"].nunique() > 1 else []
     rows = (
         [
@@ -96,7 +97,7 @@ def reliance_events(results: Results) -> list[Table]:
     runs = results.reliance_runs
     if runs.empty:
         return []
-    mean = runs[runs["k"] <= 9].groupby("k")[list(_EVENTS)].mean()
+    mean = runs[runs["k"] <= LARGEST_K].groupby("k")[list(_EVENTS)].mean()
     rows = (
         [*words, *(w.number(count, 1) for count in mean[row])] for row, words in _EVENTS.items()
     )

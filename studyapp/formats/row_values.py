@@ -1,4 +1,4 @@
-"""Table cells that name a reader, number a stage, or say yes or no."""
+"""Values in a table's row that name a reader, number a stage, or say yes or no."""
 
 import re
 import unicodedata
@@ -21,6 +21,11 @@ def flag(row: Row, column: str) -> bool | None:
     if text not in _FLAGS:
         raise row.error(f'{column} is "{row.text(column)[:60]}". Write 1 for yes or 0 for no.')
     return _FLAGS[text]
+
+
+def says_yes(text: str) -> bool:
+    """As a date or a reason does."""
+    return text.casefold() not in NO_VALUE and _FLAGS.get(text.casefold(), True)
 
 
 def ordinal(row: Row, column: str) -> int:
