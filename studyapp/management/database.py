@@ -50,11 +50,11 @@ def bring_up_to_date() -> None:
         # Opening is locked too: two processes cannot switch a new file to WAL at once.
         with _file_lock():
             connect()
-            if _is_behind():
+            if is_behind():
                 _migrate()
     else:
         connect()
-        if _is_behind():
+        if is_behind():
             with _advisory_lock():
                 _migrate()
 
@@ -69,7 +69,7 @@ def _migrate() -> None:
         ) from error
 
 
-def _is_behind() -> bool:
+def is_behind() -> bool:
     executor = MigrationExecutor(connection)
     loader = executor.loader
     known = {*loader.disk_migrations}

@@ -9,10 +9,13 @@ from django.http.request import split_domain_port
 from platformdirs import user_data_dir
 
 from studyapp.settings import address, stores, variables
-from studyapp.settings.accounts import *  # noqa: F403
-from studyapp.settings.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE
 from studyapp.settings.logs import logging_settings
 from studyapp.settings.mail import mail_settings
+
+variables.tidy()
+
+from studyapp.settings.accounts import *  # noqa: E402, F403
+from studyapp.settings.accounts import ACCOUNT_APPS, ACCOUNT_MIDDLEWARE  # noqa: E402
 
 DATA_DIR = variables.folder("METAPHASE_DATA") or Path(user_data_dir("metaphase")).resolve()
 SECRET_KEY = stores.open_data_folder(DATA_DIR)

@@ -21,7 +21,7 @@ def without_paths(record: logging.LogRecord) -> bool:
     if record.name.startswith("django.security"):
         # The logger's name says why.
         record.msg, record.args, record.exc_info = "Refused: %s", (route_of(request),), None
-    elif record.name == "django.request":
+    elif record.name == "django.request" and record.msg == "%s: %s":
         if not record.exc_info:
             return False  # The request's own line says as much.
         record.msg, record.args = "Failed: %s", (route_of(request),)

@@ -6,12 +6,19 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+PREFIXES = ("METAPHASE_", "DATABASE_URL", "REDIS_URL", "EMAIL_")
+
+
+def tidy() -> None:
+    """Takes off the spaces and quotes that some ways of setting a variable leave around it."""
+    for name in [name for name in os.environ if name.startswith(PREFIXES)]:
+        value = os.environ[name].strip()
+        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+        os.environ[name] = value[1:-1].strip() if quoted else value
+
 
 def text(name: str) -> str:
-    """Without the spaces and quotes that some ways of setting a variable leave around it."""
-    value = os.environ.get(name, "").strip()
-    quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-    return value[1:-1].strip() if quoted else value
+    return os.environ.get(name, "")
 
 
 def folder(name: str) -> Path | None:
