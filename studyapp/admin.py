@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from allauth.account.admin import EmailAddress
+from allauth.mfa.admin import Authenticator
+from allauth.socialaccount.admin import SocialAccount, SocialApp, SocialToken
 from django.contrib import admin
 from django.http import HttpRequest
 
@@ -9,6 +12,8 @@ from studyapp import models
 from studyapp.models import AuditEntry
 
 admin.site.site_header = admin.site.site_title = "Metaphase records"
+# Their forms would let a way into an account be added or removed with no entry in the audit log.
+admin.site.unregister([Authenticator, EmailAddress, SocialAccount, SocialApp, SocialToken])
 
 
 class Records(admin.ModelAdmin):

@@ -1,18 +1,29 @@
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.exceptions import AuthenticationFailed, Throttled
+from rest_framework.request import Request
 
 from studyapp.selectors.access import user_for_api_token
+from studyapp.services.guesses import TooManyGuesses, wrong_token_count
 
 
 class BearerToken(TokenAuthentication):
     keyword = "Bearer"
 
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        self.address = request.META["REMOTE_ADDR"]
+        return super().authenticate(request)
+
     def authenticate_credentials(self, key: str) -> tuple[User, None]:
         if (user := user_for_api_token(key)) is None:
+            try:
+                wrong_token_count(token=key, address=self.address, now=timezone.now())
+            except TooManyGuesses as error:
+                raise Throttled(error.seconds, "Too many wrong tokens were tried.") from None
             raise AuthenticationFailed("This token is unknown, or has been revoked.")
         return user, None
 

@@ -4,6 +4,7 @@ from studyapp.models.annotation import PairedImage, RoundCell, Seat, SeatMark, T
 from studyapp.models.api_token import ApiToken
 from studyapp.models.audit import AuditEntry
 from studyapp.models.contact import Contact
+from studyapp.models.guess import Guess
 from studyapp.models.hosting import Heartbeat, KeyFingerprint
 from studyapp.models.job import Job
 from studyapp.models.material import Material, Upload
@@ -32,6 +33,7 @@ __all__ = [
     "Detection",
     "DisplayCheck",
     "Event",
+    "Guess",
     "Heartbeat",
     "Image",
     "Job",

@@ -3,13 +3,11 @@
 from datetime import datetime
 
 from django import template
-from django.contrib.auth.models import User
 from django.utils.html import format_html
 
 from studyapp.imaging.pixels import data_url
-from studyapp.models import Image, Study
-from studyapp.pages.researcher.tabs import Tab, study_tabs
-from studyapp.selectors.access import role_in
+from studyapp.models import Image
+from studyapp.pages.researcher.tabs import study_tabs
 
 register = template.Library()
 
@@ -43,6 +41,4 @@ def jpeg_url(jpeg: bytes) -> str:
     return data_url("jpeg", jpeg)
 
 
-@register.filter
-def tabs_for(study: Study, user: User) -> list[Tab]:
-    return study_tabs(study, role_in(study, user))
+register.filter("tabs_for", study_tabs)

@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser, User
 from django.core import signing
@@ -46,10 +49,27 @@ def user_for_api_token(token: str) -> User | None:
     return found.user if found else None
 
 
+def has_second_factor(user: User) -> bool:
+    return Authenticator.objects.filter(user=user, type=Authenticator.Type.TOTP).exists()
+
+
+def recovery_codes_of(user: User) -> list[str]:
+    """Those that are not yet used."""
+    codes = Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES).first()
+    return codes.wrap().get_unused_codes() if codes else []
+
+
+def identities_of(user: User) -> QuerySet[SocialAccount]:
+    """At the present provider."""
+    return SocialAccount.objects.filter(user=user, provider=settings.OIDC_URL)
+
+
+def open_invitations(now: datetime) -> QuerySet[StaffInvitation]:
+    return StaffInvitation.objects.filter(expires_at__gt=now, made_by__is_active=True)
+
+
 def invitation_for_token(token: str, now: datetime) -> StaffInvitation | None:
-    return StaffInvitation.objects.filter(
-        digest=token_digest(token), expires_at__gt=now, made_by__is_active=True
-    ).first()
+    return open_invitations(now).filter(digest=token_digest(token)).first()
 
 
 def _demo_signer() -> signing.TimestampSigner:

@@ -69,7 +69,7 @@ def _sign_up_signer() -> signing.Signer:
 
 def sign_up_link(recruitment: Recruitment, base_url: str) -> str:
     token = _sign_up_signer().sign(f"{recruitment.pk}.{recruitment.sign_up_counter}")
-    return f"{base_url}{reverse('sign_up', args=[token])}"
+    return f"{base_url}{reverse('sign_up')}#{token}"
 
 
 def recruitment_for_sign_up_token(token: str) -> Recruitment | None:

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Contact, Membership, Role, StaffInvitation, Study
-from studyapp.selectors.access import DEMO_ACCOUNT, invitation_for_token, token_digest
+from studyapp.selectors.access import DEMO_ACCOUNT, open_invitations, token_digest
 from studyapp.services.audit import audit_record
 from studyapp.services.locks import lock
 
@@ -125,22 +125,24 @@ def _record(invitation: StaffInvitation, action: str, by: str, now: datetime) ->
     audit_record(study=invitation.study, by=by, action=action, detail=detail, now=now)
 
 
+def require_free_username(username: str) -> None:
+    if User.objects.filter(username__iexact=username).exists() or username.lower() == DEMO_ACCOUNT:
+        raise InputError("That username is taken. Choose another.")
+
+
 @transaction.atomic
-def invitation_accept(*, token: str, account: User, now: datetime) -> Membership:
+def invitation_accept(*, invitation: StaffInvitation, account: User, now: datetime) -> Membership:
     """`account` is unsaved, and has the username and password that the colleague chose."""
     assert account.pk is None
-    if invitation := invitation_for_token(token, now):
-        lock(invitation.study)
+    lock(invitation.study)
     # Asked again under the lock, so that two requests cannot both spend one link.
-    if (invitation := invitation_for_token(token, now)) is None:
+    if not open_invitations(now).filter(digest=invitation.digest).exists():
         raise Refused(
             "This link does not work. It is incomplete, has been used, or is more than "
             f"{INVITATION_WORKS_FOR.days} days old. Ask the study's owner for a new one."
         )
     _require_no_account(invitation.email)
-    taken = User.objects.filter(username__iexact=account.username).exists()
-    if taken or account.username.lower() == DEMO_ACCOUNT:
-        raise InputError("That username is taken. Choose another.")
+    require_free_username(account.username)
     account.email = invitation.email
     account.save()
     _record(invitation, "accept invitation", str(account), now)

@@ -1,16 +1,82 @@
-"""How staff sign in."""
+"""How staff sign in. docs/governance.md lists the variables. A slip in one stops the command."""
 
+import os
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
 
-ACCOUNT_APPS = ["axes"]
-ACCOUNT_MIDDLEWARE = ["axes.middleware.AxesMiddleware"]
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_OIDC_NEEDS = ("METAPHASE_OIDC_URL", "METAPHASE_OIDC_CLIENT_ID", "METAPHASE_OIDC_CLIENT_SECRET")
 
-LOGIN_URL = "login"
-LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
-AUTHENTICATION_BACKENDS = [
-    "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
+
+def _scheme_and_host(url: str) -> tuple[str, str]:
+    try:
+        parts = urlsplit(url.strip())
+        return parts.scheme, parts.hostname or ""
+    except ValueError:
+        return "", ""
+
+
+def second_factor_required(environment: Mapping[str, str]) -> bool:
+    choice = environment.get("METAPHASE_SECOND_FACTOR", "").strip().lower()
+    if choice not in ("", "required", "optional"):
+        raise SystemExit("METAPHASE_SECOND_FACTOR must be 'required' or 'optional', or not be set.")
+    scheme, host = _scheme_and_host(environment.get("METAPHASE_URL", ""))
+    hosted = scheme == "https" or host not in ("", *_LOOPBACK)
+    return choice == "required" if choice else hosted
+
+
+def oidc_settings(environment: Mapping[str, str]) -> dict[str, Any]:
+    url, client_id, secret = given = [environment.get(name, "").strip() for name in _OIDC_NEEDS]
+    label = environment.get("METAPHASE_OIDC_LABEL", "").strip()
+    provider: dict[str, Any] = {"provider_class": "studyapp.pages.accounts.provider.Provider"}
+    if any(given) or label:
+        if missing := [name for name, value in zip(_OIDC_NEEDS, given, strict=True) if not value]:
+            raise SystemExit(
+                f"OpenID Connect is half set up. Set {' and '.join(missing)}, or unset every "
+                "METAPHASE_OIDC_ variable."
+            )
+        url = url.rstrip("/").removesuffix("/.well-known/openid-configuration")
+        scheme, host = _scheme_and_host(url)
+        secure = scheme == "https" or (scheme == "http" and host in _LOOPBACK)
+        if not (secure and host) or len(url) > 200 or set(url) & set("?#@ "):
+            raise SystemExit(
+                "METAPHASE_OIDC_URL must be the provider's issuer and start with https://, such "
+                "as https://login.example.org/realms/staff."
+            )
+        label = label or "single sign-on"
+        provider["APP"] = {
+            # Identities are kept under the issuer, so that another provider's user 1 is a stranger.
+            "provider_id": url,
+            "name": label,
+            "client_id": client_id,
+            "secret": secret,
+            "settings": {"server_url": url, "oauth_pkce_enabled": True, "fetch_userinfo": False},
+        }
+    providers = {"openid_connect": provider}
+    return {"OIDC_URL": url, "OIDC_LABEL": label, "SOCIALACCOUNT_PROVIDERS": providers}
+
+
+ACCOUNT_APPS = [
+    "axes",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
 ]
+ACCOUNT_MIDDLEWARE = [
+    "allauth.account.middleware.AccountMiddleware",
+    "studyapp.pages.accounts.gate.RequireSecondFactor",
+    "studyapp.pages.accounts.guessing.RefuseGuessers",
+    "axes.middleware.AxesMiddleware",
+]
+
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
+PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", PASSWORD_BACKEND]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -20,3 +86,22 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_LOCKOUT_TEMPLATE = "429.html"
 AXES_RESET_ON_SUCCESS = True
+
+ACCOUNT_ADAPTER = "studyapp.pages.accounts.adapters.Accounts"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+# These would count in each process's memory. services/guesses.py counts in the database.
+ACCOUNT_RATE_LIMITS = False
+
+SECOND_FACTOR_REQUIRED = second_factor_required(os.environ)
+MFA_ADAPTER = "studyapp.pages.accounts.adapters.Factors"
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
+MFA_TOTP_ISSUER = "Metaphase"
+MFA_TOTP_TOLERANCE = 1
+# pages/accounts/gate.py asks for a recent sign-in, which needs no password to exist.
+MFA_REAUTHENTICATION_REQUIRED = False
+
+SOCIALACCOUNT_ADAPTER = "studyapp.pages.accounts.oidc.Identities"
+_oidc = oidc_settings(os.environ)
+OIDC_URL: str = _oidc["OIDC_URL"]
+OIDC_LABEL: str = _oidc["OIDC_LABEL"]
+SOCIALACCOUNT_PROVIDERS = _oidc["SOCIALACCOUNT_PROVIDERS"]

@@ -70,6 +70,7 @@ def test_two_readers_are_invited_and_told_when_stage_2_opens(
     owner.get_by_role("link", name="Invite", exact=True).click()
     press(owner, "Switch on")
     visitor.goto(owner.locator("#sign-up-link").inner_text())
+    press(visitor, "Continue")
     visitor.get_by_label("Your name").fill("Cy Ng")
     visitor.get_by_label("Mail address").fill("cy@example.org")
     inspect(visitor, TITLE)

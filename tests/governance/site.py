@@ -225,7 +225,7 @@ class Site:
             "upload": self.draft.uploads.get().key,
             "cell": RoutedCell.objects.first().pk,
             "token": self.owner.api_tokens.get().pk,
-            "sign_up": sign_up_link(recruitment_of(self.study), "").rpartition("/")[2],
+            "sign_up": sign_up_link(recruitment_of(self.study), "").partition("#")[2],
             "reading": current.token,
             "practice": readings.get(image__practice=True).token,
             "ask": Ask.objects.get(answer=None).token,

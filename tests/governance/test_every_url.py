@@ -5,12 +5,14 @@ Building the site takes longer than walking it, so one test makes all the checks
 
 import csv
 import io
+import os
 import re
 from dataclasses import dataclass
 from string import Formatter
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
@@ -21,17 +23,26 @@ from tests.governance.support import files_of, locked, named_reader
 from tests.support import bring_to, read_current, reader_cookies
 
 # Who is let in: Owner, Analyst, Truth annotator, Reader, another study's owner (X), a Stranger.
-# "open" marks all that a locked study still accepts.
+# "open" marks all that a locked study still accepts. Nobody here has a second factor and there is
+# no provider: tests/accounts walks these addresses with both.
 TABLE = """
 address                                                   GET     POST
 /                                                         OATX    -
 /healthz?only=database                                    OATRXS  -
 /login                                                    OATRXS  OATRXS
+/login/code                                               OATX    OATX
+/login/oidc                                               -       -
+/login/oidc/callback                                      -       -
 /logout                                                   -       OATRXS
 /demo                                                     OATRXS  -
 /colleague                                                OATRXS  -
-/sign-up/{sign_up}                                        OATRXS  OATRXS
+/sign-up                                                  OATRXS  OATRXS
 /account                                                  OATX    OATX
+/account/factor                                           OATX    OATX
+/account/factor/codes                                     -       OATX
+/account/factor/remove                                    -       -
+/account/oidc                                             -       -
+/account/oidc/remove                                      -       OATX
 /new-study                                                OATX    OATX
 /import                                                   OATX    OATX
 /import/part                                              -       OATX
@@ -204,6 +215,8 @@ address                                                   GET     POST
 BATCHES = {"events": {"load": 1, "events": []}, "decisions": {"events": []}}
 STUDIES = {"study", "draft", "routed", "api"}
 READERS_NAMES = (b"[name]", b"[hospital]", b"[volunteer]", b"@clinic.example")
+ADMIN_REDIRECTS = {"admin/login/", "admin/password_change/"}
+BOOKKEEPING = {"django_session", "studyapp_guess"}
 _WRITE = re.compile(r'(?:INSERT (?:OR IGNORE )?INTO|UPDATE|DELETE FROM) "(\w+)"')
 
 
@@ -254,7 +267,7 @@ def ask(client, cookies, method, url, **sent):
         response = getattr(client, method)(url, **sent)
         body = response.getvalue()
         transaction.set_rollback(True)
-    return Answer(url, response.status_code, response.headers, body, written - {"django_session"})
+    return Answer(url, response.status_code, response.headers, body, written - BOOKKEEPING)
 
 
 def routes(patterns, prefix=""):
@@ -279,6 +292,8 @@ class Walk:
         if url.startswith("/read/api/"):
             batch = BATCHES.get(url.rpartition("/")[2], {})
             sent = {"data": {"reader": reader.key, **batch}, "content_type": "application/json"}
+        if url == "/sign-up":
+            sent = {"data": {"token": self.names["sign_up"]}}
         if method == "get":
             sent = {}
         return ask(self.client, site.visitors(reader)[who], method, url, **sent)
@@ -302,6 +317,7 @@ class Walk:
                     if changed and (method == "get" or not wanted):
                         yield f"{case} wrote to {changed}"
                     yield from (f"{case} shows {what}" for what in self.secrets(who, row, answer))
+                    yield from (f"{case} {fault}" for fault in loose_headers(answer))
                     self.seen.append(answer)
 
     def secrets(self, who, row, answer):
@@ -309,18 +325,29 @@ class Walk:
         is_data = answer.body.startswith(b"PK") or row.address.endswith("audit.csv")
         if who != "O" or is_data or "api" in row.gaps:
             yield from (name for name in READERS_NAMES if name in shown)
-        if who in "XS" and "sign_up" not in row.gaps and b"[title]" in shown:
+        if who in "XS" and row.address != "/sign-up" and b"[title]" in shown:
             yield "the study"
 
     def the_admin(self):
         for route in routes(get_resolver().url_patterns):
-            if route.startswith("admin/") and route != "admin/login/":
+            if route.startswith("admin/") and route not in ADMIN_REDIRECTS:
                 url = "/" + re.sub(r"\(\?P<.*?\)|<.*?>", "1", route).removesuffix("$")
                 for who in "OATRXS":
                     for method in ("get", "post"):
                         answer = self.ask(who, method, Row(url, "-", "-"))
                         if not (answer.shut_out or answer.headers.get("Location") == "/admin/"):
                             yield f"{method} {url} lets {who} in"
+
+    def the_data_folder(self):
+        """Static files need no sign-in, so no way of spelling a path may lead from them to data."""
+        data = settings.DATA_DIR
+        assert ask(self.client, {}, "get", "/static/pages.css").status == 200
+        for file in (data / "secret_key", self.site.study.images.first().turned_path(0)):
+            climb = os.path.relpath(file, settings.STATICFILES_DIRS[0])
+            for name in (file.relative_to(data), file, climb, quote(climb, safe="")):
+                for url in (f"/static/{name}", f"/media/{name}"):
+                    if ask(self.client, {}, "get", url).status != 404:
+                        yield f"{url} is served"
 
     def through_another_study(self):
         """Its owner and its reader try our objects under their own slug and cookie."""
@@ -331,7 +358,7 @@ class Walk:
             "draft": f"/studies/{site.other_draft}",
         }
         for row in ROWS:
-            if not (row.gaps - STUDIES - {"sign_up"}):
+            if not (row.gaps - STUDIES):
                 continue
             for method in ("get", "post"):
                 who = "R" if row.address.startswith("/read") else "X"
@@ -400,6 +427,18 @@ class Walk:
                     yield f"post {row.address} after the lock gives {answer.status}"
 
 
+def loose_headers(answer):
+    policy = answer.headers.get("Content-Security-Policy", "")
+    if "default-src 'none'" not in policy or ("unsafe" in policy and "sandbox;" not in policy):
+        yield f"has the policy {policy!r}"
+    is_page = "text/html" in answer.headers.get("Content-Type", "")
+    is_page &= "Content-Disposition" not in answer.headers
+    if is_page and re.search(rb"<style|<[^<>]+ style=", answer.body):
+        yield "has an inline style, which the browser would drop"
+    if answer.headers.get("Referrer-Policy") != "same-origin":
+        yield "may tell other sites its address"
+
+
 def cells_of(content):
     return list(csv.reader(io.StringIO(content.decode("utf-8-sig"))))
 
@@ -429,6 +468,7 @@ def test_every_address_admits_only_whom_it_should_and_keeps_text_as_text(db, tmp
         walk.through_another_study,
         walk.roles,
         walk.the_admin,
+        walk.the_data_folder,
         walk.a_readers_pages,
         walk.text_stays_text,
         walk.the_dictionary,

@@ -90,13 +90,13 @@ def test_with_no_mail_server_links_are_downloaded_and_names_stay_text(study, res
 
 def sign_up_path(study, owner):
     owner.post(f"/studies/{study}/sign-up/on")
-    return re.search(r"/sign-up/\d[\w.]+", owner.get(f"/studies/{study}/recruit").text)[0]
+    return re.search(r"/sign-up#\d[\w.]+", owner.get(f"/studies/{study}/recruit").text)[0]
 
 
 def ask(path, email, **headers):
-    return Client().post(
-        path, {"name": "<script>Ann", "email": email}, follow=True, headers=headers
-    )
+    address, _, token = path.partition("#")
+    sent = {"token": token, "name": "<script>Ann", "email": email}
+    return Client().post(address, sent, headers=headers)
 
 
 def test_a_request_brings_mail_only_once_it_is_approved(study, researcher, mail_server, settings):
@@ -127,7 +127,7 @@ def test_the_link_tells_nobody_who_is_known(study, researcher):
     invite(study, BO)
     path = sign_up_path(study, researcher)
     answers = [ask(path, address) for address in (ANN, ANN.upper(), BO, "cy@example.org")]
-    assert len({(a.status_code, a.text, *a.redirect_chain) for a in answers}) == 1
+    assert len({(a.status_code, a.text) for a in answers}) == 1
     assert "Thank you" in answers[0].text
     assert [one.email for one in SignUp.objects.all()] == [ANN]
     assert Recruitment.objects.get().requests_to_link == 4

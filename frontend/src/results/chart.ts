@@ -19,7 +19,7 @@ async function draw(figure: HTMLElement): Promise<void> {
   // Interpreted, because the page's content security policy forbids generated code.
   const runtime = parse(compile(spec).spec, undefined, { ast: true });
   const view = new View(runtime, { renderer: "svg", expr: expressionInterpreter })
-    .tooltip(new Handler().call)
+    .tooltip(new Handler({ disableDefaultStyle: true }).call)
     .initialize(container);
   view.addEventListener("pointermove", (_, item) => {
     container.classList.toggle("leads-on", destination(item) !== null);

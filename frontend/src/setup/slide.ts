@@ -30,7 +30,15 @@ const ZOOMS: Record<string, number> = { "+": 2, "=": 2, "-": 0.5 };
 
 const clamp = (value: number, most: number) => Math.max(0, Math.min(value, most));
 
+/** OpenSeadragon adds an inline style, which the policy forbids, unless it finds this mark. */
+function forestallInlineStyle(): void {
+  const inert = document.createElementNS(null, "style");
+  inert.setAttribute("data-openseadragon-mobile-css", "");
+  document.head.append(inert);
+}
+
 export function showSlide(slide: SlideData): void {
+  forestallInlineStyle();
   const viewer = OpenSeadragon({
     element: byId("slide"),
     drawer: "canvas",

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Reader
+from studyapp.pages.accounts.guessing import count_wrong_link
 from studyapp.pages.reader import cookies
 from studyapp.selectors.links import reader_for_link_token
 
@@ -46,6 +47,7 @@ def enter(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "reader/enter.html")
     if (reader := reader_for_link_token(request.POST.get("token", ""))) is None:
+        count_wrong_link(request)
         return render(request, "reader/signed_out.html", {"bad_link": True}, status=403)
     response = redirect("reader:home")
     cookies.sign_in(response, reader)

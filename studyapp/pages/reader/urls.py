@@ -1,21 +1,15 @@
 from django.urls import path
 
 from studyapp.pages.governance import urls as governance
-from studyapp.pages.power import urls as power
 from studyapp.pages.reader import access, media, room_api, status, steps
-from studyapp.pages.recruiting import urls as recruiting
 from studyapp.pages.setup import urls as setup
 from studyapp.pages.team import urls as team
-from studyapp.pages.truth import urls as truth
 
 app_name = "reader"
 urlpatterns = [
     *governance.of_a_reader,
-    *power.of_a_reader,
-    *recruiting.of_a_reader,
     *setup.of_a_reader,
     *team.of_a_reader,
-    *truth.of_a_reader,
     path("", steps.home, name="home"),
     path("enter", access.enter, name="enter"),
     path("leave", access.leave, name="leave"),

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from studyapp.domain.errors import InputError, Refused
 from studyapp.domain.people import Person
 from studyapp.models import Study
+from studyapp.pages.accounts.guessing import count_wrong_link
 from studyapp.pages.recruiting.common import added, note_site
 from studyapp.pages.recruiting.forms import SignUpForm
 from studyapp.pages.researcher.access import for_owners
@@ -19,11 +20,16 @@ from studyapp.services import sign_ups
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-def sign_up(request: HttpRequest, token: str) -> HttpResponse:
+def sign_up(request: HttpRequest) -> HttpResponse:
+    """The link's button brings the token, and the next form carries it on."""
+    if request.method != "POST":
+        return render(request, "recruiting/sign_up.html")
+    token = request.POST.get("token", "")
     if (recruitment := recruitment_for_sign_up_token(token)) is None:
-        return render(request, "recruiting/sign_up.html", status=404)
+        count_wrong_link(request)
+        return render(request, "recruiting/sign_up.html", {"bad_link": True}, status=404)
     study = recruitment.study
-    form = SignUpForm(request.POST if request.method == "POST" else None)
+    form = SignUpForm(request.POST if "email" in request.POST else None)
     status = 400 if form.errors else 200
     if form.is_valid():
         try:
@@ -36,13 +42,12 @@ def sign_up(request: HttpRequest, token: str) -> HttpResponse:
         except Refused as refusal:
             form.add_error(None, str(refusal))
             status = 429
-        else:
-            return redirect(f"{request.path}?sent")
     context = {
         "protocol": study.protocol,
         "consent": current_consent(study),
         "form": form,
-        "sent": "sent" in request.GET,
+        "token": token,
+        "sent": form.is_valid(),
     }
     return render(request, "recruiting/sign_up.html", context, status=status)
 

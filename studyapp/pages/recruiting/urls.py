@@ -1,4 +1,4 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from studyapp.pages.recruiting import invite, monitor, one_reader, sign_up
 
@@ -24,5 +24,4 @@ of_a_study = [
     path("sign-up/approve", sign_up.approve, name="approve_sign_ups"),
     path("sign-up/decline", sign_up.decline, name="decline_sign_ups"),
 ]
-of_the_site = [path("sign-up/<str:token>", sign_up.sign_up, name="sign_up")]
-of_a_reader: list[URLPattern] = []
+of_the_site = [path("sign-up", sign_up.sign_up, name="sign_up")]

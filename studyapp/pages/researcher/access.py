@@ -15,6 +15,7 @@ from django.utils.http import parse_header_parameters
 
 from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Role, Study
+from studyapp.pages.accounts.guessing import count_wrong_link
 from studyapp.selectors.access import role_in, studies_of, user_for_demo_token
 from studyapp.services.audit import audit_record
 
@@ -26,7 +27,7 @@ OPEN_AFTER_LOCK = frozenset(
         *("add_member", "change_member", "invite_colleague", "revoke_staff_invitation"),
         *("lock", "record_withdrawal", "prepare_report", "cancel_job", "retry_job"),
         *("results", "power", "team", "clone_study", "preview_as_reader"),
-        *("reissue_link", "revoke_link", "decline_sign_ups", "delete_rehearsal"),
+        *("change_contact", "reissue_link", "revoke_link", "decline_sign_ups", "delete_rehearsal"),
     }
 )
 
@@ -115,6 +116,7 @@ def demo_login(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "researcher/demo_login.html")
     if (user := user_for_demo_token(request.POST.get("token", ""))) is None:
+        count_wrong_link(request)
         return render(request, "researcher/demo_login.html", {"bad_link": True}, status=403)
-    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    login(request, user, backend=settings.PASSWORD_BACKEND)
     return redirect("study", "demo")

@@ -1,7 +1,7 @@
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from studyapp.pages.governance import urls as governance
+from studyapp.pages.headers import sandboxed
 from studyapp.pages.power import urls as power
 from studyapp.pages.recruiting import urls as recruiting
 from studyapp.pages.researcher import access, ai, protocol, results, studies, tissue, tokens
@@ -22,7 +22,7 @@ of_a_study = [
     path("close", protocol.close, name="close"),
     path("results", results.results_page, name="results"),
     path("results.zip", results.results_zip, name="results_zip"),
-    path("results/files/<path:name>", results.results_file, name="results_file"),
+    path("results/files/<path:name>", sandboxed(results.results_file), name="results_file"),
     path("results/votes", tissue.votes_page, name="votes"),
     path("results/cell", tissue.cell_page, name="cell"),
     path("results/replay", tissue.replay_page, name="replay"),
@@ -34,15 +34,10 @@ of_a_study = [
 ]
 urlpatterns = [
     *governance.of_the_site,
-    *power.of_the_site,
     *recruiting.of_the_site,
     *setup.of_the_site,
-    *team.of_the_site,
-    *truth.of_the_site,
     path("", studies.studies, name="studies"),
     path("studies/<slug:slug>/", include(of_a_study)),
-    path("login", LoginView.as_view(template_name="researcher/login.html"), name="login"),
-    path("logout", LogoutView.as_view(), name="logout"),
     path("demo", access.demo_login, name="demo_login"),
     path("tokens", tokens.tokens, name="tokens"),
     path("tokens/<int:token_id>/revoke", tokens.revoke, name="revoke_token"),

@@ -1,4 +1,4 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from studyapp.pages.team import queue, routing, start, team
 
@@ -8,9 +8,8 @@ of_a_study = [
     path("counts", routing.counts_page, name="routing"),
     path("counts/case", routing.case_page, name="routed_case"),
     path("counts/cells/<int:cell_id>", routing.cell_picture, name="routed_cell"),
-    path("counts/queues/<str:reader>", routing.change_queue, name="change_queue"),
+    path("counts/queues/<slug:reader>", routing.change_queue, name="change_queue"),
 ]
-of_the_site: list[URLPattern] = []
 of_a_reader = [
     path("queue", queue.queue_page, name="queue"),
     path("queue/<uuid:token>", queue.picture, name="queue_picture"),

@@ -1,8 +1,8 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from studyapp.pages.truth import annotate, downloads, importing, pairs, pictures, rounds, versions
 
-of_a_study: list[URLPattern] = [
+of_a_study = [
     path("truth", versions.truth_page, name="truth"),
     path("truth/empty", versions.confirm_empty, name="confirm_images_empty"),
     path("truth/restore", versions.restore, name="restore_truth_version"),
@@ -26,5 +26,3 @@ of_a_study: list[URLPattern] = [
     path("annotate/hand-in", annotate.hand_in, name="hand_in_annotations"),
     path("annotate/images/<int:position>", annotate.pixels, name="annotate_pixels"),
 ]
-of_the_site: list[URLPattern] = []
-of_a_reader: list[URLPattern] = []

@@ -1,0 +1,20 @@
+"""Only these of django-allauth's pages are mounted. It needs the names `account_*` and `mfa_*`."""
+
+from django.contrib.auth.views import LogoutView
+from django.urls import path
+
+from studyapp.pages.accounts import factor, oidc, sign_in
+from studyapp.pages.accounts.gate import changes_ways_in
+
+urlpatterns = [
+    path("login", sign_in.Password.as_view(), name="account_login"),
+    path("login/code", sign_in.Code.as_view(), name="mfa_authenticate"),
+    path("login/oidc", oidc.sign_in, name="oidc_login"),
+    path("login/oidc/callback", oidc.callback, name="oidc_callback"),
+    path("logout", LogoutView.as_view(), name="logout"),
+    path("account/factor", changes_ways_in(factor.Enrol.as_view()), name="mfa_activate_totp"),
+    path("account/factor/codes", changes_ways_in(factor.RenewCodes.as_view()), name="renew_codes"),
+    path("account/factor/remove", changes_ways_in(factor.Remove.as_view()), name="remove_factor"),
+    path("account/oidc", oidc.link, name="link_identity"),
+    path("account/oidc/remove", oidc.unlink, name="unlink_identity"),
+]

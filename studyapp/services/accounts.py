@@ -1,0 +1,73 @@
+"""An account's ways in: its second factor, its identity at the provider, and its sessions."""
+
+from datetime import datetime
+
+from allauth.mfa.models import Authenticator
+from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.db import transaction
+
+from studyapp.domain.errors import InputError, Refused
+from studyapp.models import Membership, StaffInvitation
+from studyapp.selectors.access import identities_of
+from studyapp.services import guesses
+from studyapp.services.audit import audit_record
+from studyapp.services.staff import invitation_accept
+
+
+def sessions_end(*, user: User, but: str | None = None, now: datetime) -> None:
+    others = Session.objects.filter(expire_date__gt=now).exclude(pk=but)
+    theirs = [one.pk for one in others if one.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
+
+
+@transaction.atomic
+def second_factor_reset(*, username: str, by: str, now: datetime) -> None:
+    """For one who has lost both the app and the recovery codes. Signs them out everywhere."""
+    if (user := User.objects.filter(username=username).first()) is None:
+        raise InputError(f'No account has the username "{username}".')
+    if not Authenticator.objects.filter(user=user).delete()[0]:
+        raise Refused(f"{user} has no second factor.")
+    sessions_end(user=user, now=now)
+    guesses.guesses_forget(guesses.CODES, guesses.CODES_A_DAY, who=str(user.pk), now=now)
+    audit_record(study=None, by=by, action="reset second factor", detail=str(user), now=now)
+
+
+def _require_unlinked(identity: SocialAccount) -> None:
+    if SocialAccount.objects.filter(provider=identity.provider, uid=identity.uid).exists():
+        raise Refused("That identity already signs in to an account here.")
+
+
+@transaction.atomic
+def identity_link(*, user: User, identity: SocialAccount, now: datetime) -> None:
+    """`identity` is the issuer and subject that the provider has just vouched for."""
+    _require_unlinked(identity)
+    if identities_of(user).exists():
+        raise Refused("Your account has a linked identity. Unlink that one first.")
+    identity.user = user
+    identity.save()
+    detail = f"{identity.uid} at {identity.provider}"
+    audit_record(study=None, by=str(user), action="link identity", detail=detail, now=now)
+
+
+@transaction.atomic
+def identity_unlink(*, user: User, now: datetime) -> None:
+    if not user.has_usable_password():
+        raise Refused("Your account has no password, so you could not sign in again.")
+    if identities_of(user).delete()[0]:
+        audit_record(study=None, by=str(user), action="unlink identity", now=now)
+
+
+@transaction.atomic
+def identity_join(
+    *, invitation: StaffInvitation, username: str, identity: SocialAccount, now: datetime
+) -> Membership:
+    """Spends an invitation on a new account that has no password."""
+    _require_unlinked(identity)
+    account = User(username=username)
+    account.set_unusable_password()
+    member = invitation_accept(invitation=invitation, account=account, now=now)
+    identity_link(user=account, identity=identity, now=now)
+    return member
