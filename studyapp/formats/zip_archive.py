@@ -4,10 +4,12 @@ import io
 import re
 import shutil
 import stat
+import time
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from studyapp.domain.errors import InputError
 from studyapp.formats.checksums import files_in
@@ -28,6 +30,35 @@ def zip_folder(folder: Path, top: str, out: IO[bytes]) -> None:
         for name in files_in(folder):
             stored = name.lower().endswith(_COMPRESSED)
             archive.write(folder / name, f"{top}/{name}", zipfile.ZIP_STORED if stored else None)
+
+
+class _Outlet(io.RawIOBase):
+    """Holds what was written until it is taken."""
+
+    def __init__(self) -> None:
+        self.waiting: list[bytes] = []
+
+    def write(self, data: Any, /) -> int:
+        self.waiting.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self.waiting = b"".join(self.waiting), []
+        return taken
+
+
+def zip_stream(files: Iterable[tuple[str, Iterable[bytes]]], top: str) -> Iterator[bytes]:
+    """An archive of these names and contents, a piece at a time, as they are made."""
+    outlet = _Outlet()
+    with zipfile.ZipFile(outlet, "w") as archive:
+        for name, pieces in files:
+            entry = zipfile.ZipInfo(f"{top}/{name}", time.localtime()[:6])
+            entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+            with archive.open(entry, "w", force_zip64=True) as packed:
+                for piece in pieces:
+                    packed.write(piece)
+                    yield outlet.take()
+    yield outlet.take()
 
 
 class _SmallReads(io.FileIO):

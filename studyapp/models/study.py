@@ -1,8 +1,9 @@
 """A study, its images and the record of changes to it."""
 
+import json
 import secrets
 import uuid
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,12 @@ THUMBNAIL = "thumbnail.jpg"
 
 def new_seed() -> str:
     return secrets.token_hex(16)
+
+
+@lru_cache(maxsize=32)
+def _checked(protocol_json: str) -> Protocol:
+    """Kept by its whole content, so it cannot be out of date."""
+    return Protocol.model_validate(json.loads(protocol_json))
 
 
 class Study(models.Model):
@@ -58,7 +65,7 @@ class Study(models.Model):
 
     @cached_property
     def protocol(self) -> Protocol:
-        return Protocol.model_validate(self.protocol_data)
+        return _checked(json.dumps(self.protocol_data))
 
     @property
     def is_rehearsal(self) -> bool:

@@ -5,11 +5,32 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import BooleanField
 
 from studyapp.domain.protocol import Questionnaire, When
-from studyapp.models import ConsentText, Reader, Reading, Sitting, Study
+from studyapp.models import Consent, ConsentText, Reader, Reading, Sitting, Study
 from studyapp.selectors.assistant import assistant_is_complete
+from studyapp.selectors.prepared import Prepared, Slot
+
+READINGS_IN_HAND = 2
+
+_LATEST_SITTING = Prepared(Sitting.objects.filter(reader=Slot("reader")).order_by("-id")[:1])
+_CONSENT_IN_FORCE = Prepared(
+    Consent.objects.filter(
+        reader=Slot("reader"),
+        text=ConsentText.objects.filter(study=Slot("study")).order_by("-version")[:1],
+    ).values_list("id")
+)
+_NEXT_READINGS = Prepared(
+    Reading.objects.filter(
+        sitting=Slot("sitting"),
+        completed_at=None,
+        image__practice=Slot("practice", BooleanField()),
+        image__withdrawn=False,
+    )
+    .select_related("image")
+    .order_by("position", "pass_number")[:READINGS_IN_HAND]
+)
 
 
 class Step(StrEnum):
@@ -38,10 +59,9 @@ def current_consent(study: Study) -> ConsentText:
     return study.consent_texts.latest("version")
 
 
-def unfinished_readings(sitting: Sitting, *, practice: bool) -> QuerySet[Reading]:
-    return sitting.readings.filter(
-        completed_at=None, image__practice=practice, image__withdrawn=False
-    ).order_by("position", "pass_number")
+def next_readings(sitting: Sitting, *, practice: bool) -> list[Reading]:
+    """The first unfinished ones, as many as a reader has in hand."""
+    return _NEXT_READINGS.all(sitting=sitting.pk, practice=practice)
 
 
 def questions_due(sitting: Sitting, when: When) -> Questionnaire | None:
@@ -56,14 +76,15 @@ def questions_due(sitting: Sitting, when: When) -> Questionnaire | None:
 def reader_position(reader: Reader, *, browser: UUID | None = None) -> Position:
     """With a `browser`, a sitting also needs a display check from that browser."""
     study, protocol = reader.study, reader.study.protocol
-    latest = reader.sittings.last()
+    if latest := _LATEST_SITTING.first(reader=reader.pk):
+        latest.reader = reader
     under_way = latest and (latest.finished_at is None or questions_due(latest, "after"))
     sitting = latest if under_way else None
     stage = sitting.stage if sitting else latest.stage + 1 if latest else 1
     if study.closed_at or reader.withdrawn_at or stage > len(protocol.stages):
         return Position(Step.STATUS)
 
-    if not reader.consents.filter(text=current_consent(study)).exists():
+    if not _CONSENT_IN_FORCE.all(reader=reader.pk, study=study.pk):
         step = Step.CONSENT
     elif study.routed:
         step = Step.QUEUE
@@ -79,7 +100,7 @@ def reader_position(reader: Reader, *, browser: UUID | None = None) -> Position:
         step = Step.BEFORE
     elif sitting.practice_started_at is None:
         step = Step.TUTORIAL
-    elif sitting.test_started_at or unfinished_readings(sitting, practice=True).exists():
+    elif sitting.test_started_at or next_readings(sitting, practice=True):
         step = Step.ROOM
     else:
         step = Step.READY

@@ -3,23 +3,72 @@
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db.models import BooleanField, Q, UUIDField
 from django.urls import reverse
 
 from studyapp.domain.protocol import ArmAi
 from studyapp.domain.replay import Logged, Replay, replay
 from studyapp.domain.sensitivity import SENSITIVITIES
 from studyapp.models import Card, Event, Proposal, Reader, Reading, Sitting
+from studyapp.selectors.prepared import Prepared, Slot
+
+
+class _Planned(NamedTuple):
+    position: int
+    pass_number: int
+    condition: str
+    last_level: int | None
+
+
+_HANDED_OUT = Prepared(
+    Reading.objects.filter(
+        token=Slot("token", UUIDField()),
+        sitting__reader=Slot("reader"),
+        handed_out_at__isnull=False,
+    ).select_related("image", "sitting")
+)
+_STORED = Prepared(
+    Event.objects.filter(
+        Q(seq__gte=Slot("seq")) | Q(kind="submit"), reading=Slot("reading"), load=Slot("load")
+    ).values_list("seq", "kind")
+)
+_SCORED = Prepared(
+    Event.objects.filter(
+        reading__sitting=Slot("sitting"),
+        reading__image=Slot("image"),
+        reading__pass_number__lte=Slot("pass_number"),
+        superseded=False,
+    ).values_list("reading__pass_number", *Logged._fields)
+)
+_PLAN = Prepared(
+    Reading.objects.filter(
+        sitting=Slot("sitting"),
+        image__practice=Slot("practice", BooleanField()),
+        image__withdrawn=False,
+    )
+    .order_by("position", "pass_number")
+    .values_list(*_Planned._fields)
+)
+_PROPOSALS = Prepared(Proposal.objects.filter(image=Slot("image"), level__lte=Slot("level")))
+_CARD = Prepared(Card.objects.filter(proposal=Slot("proposal")).values_list("id"))
+
+
+def handed_out_reading(reader: Reader, token: UUID) -> Reading | None:
+    if reading := _HANDED_OUT.first(reader=reader.pk, token=token):
+        reading.image.study = reader.study
+    return reading
+
+
+def stored_kinds(reading: Reading, load: int, *, from_seq: int) -> dict[int, str]:
+    """By seq: that page load's events from there on, and its submit wherever that stands."""
+    return dict(_STORED.all(reading=reading.pk, load=load, seq=from_seq))
 
 
 def reading_replay(reading: Reading) -> Replay:
     """A second pass starts from the marks that were locked in the first."""
-    scored = Event.objects.filter(
-        reading__sitting=reading.sitting_id,
-        reading__image=reading.image_id,
-        reading__pass_number__lte=reading.pass_number,
-        superseded=False,
+    rows = _SCORED.all(
+        sitting=reading.sitting_id, image=reading.image_id, pass_number=reading.pass_number
     )
-    rows = list(scored.values_list("reading__pass_number", *Logged._fields))
     so_far = Replay()
     for number in range(1, reading.pass_number + 1):
         so_far = replay((Logged(*row[1:]) for row in rows if row[0] == number), so_far.marks)
@@ -36,7 +85,7 @@ def reading_boxes(reading: Reading) -> list[Proposal]:
     if (ai := reading_ai(reading)) is None:
         return []
     view, highest = reading.view, ai.fixed_level or len(SENSITIVITIES)
-    proposals = Proposal.objects.filter(image_id=reading.image_id, level__lte=highest)
+    proposals = _PROPOSALS.all(image=reading.image_id, level=highest)
     return sorted(proposals, key=lambda p: (view.view_from_image(p.x, p.y)[::-1], p.number))
 
 
@@ -47,32 +96,15 @@ def boxes_with_cards(reading: Reading) -> list[Proposal]:
 
 def viewable_reading(reader: Reader, token: UUID) -> Reading | None:
     """A reading whose pixels and cards this reader may fetch now."""
-    if reader.study.closed_at:
+    if reader.study.closed_at or (reading := handed_out_reading(reader, token)) is None:
         return None
-    readings = Reading.objects.select_related("image__study")
-    return readings.filter(
-        token=token,
-        sitting__reader=reader,
-        handed_out_at__isnull=False,
-        completed_at=None,
-        image__withdrawn=False,
-    ).first()
-
-
-class _Planned(NamedTuple):
-    position: int
-    pass_number: int
-    condition: str
-    token: UUID
-    last_level: int | None
+    return None if reading.completed_at or reading.image.withdrawn else reading
 
 
 def room_state(sitting: Sitting, readings: list[Reading]) -> dict[str, Any]:
     protocol = sitting.reader.study.protocol
     practice = sitting.test_started_at is None
-    part = sitting.readings.filter(image__practice=practice, image__withdrawn=False)
-    rows = part.order_by("position", "pass_number").values_list(*_Planned._fields)
-    plan = [_Planned(*row) for row in rows]
+    plan = [_Planned(*row) for row in _PLAN.all(sitting=sitting.pk, practice=practice)]
     replays = [reading_replay(reading) for reading in readings]
     return {
         "redirect": None,
@@ -122,9 +154,12 @@ def _reading_state(
     def rating(confidence: int | None) -> dict[str, int]:
         return {"confidence": confidence} if confidence else {}
 
-    passes = [planned.token for planned in plan if planned.position == reading.position]
+    def locked() -> UUID:
+        return sitting.readings.get(image=reading.image, pass_number=1).token
+
+    passes = [planned.pass_number for planned in plan if planned.position == reading.position]
     earlier = [planned for planned in plan if planned.position < reading.position]
-    locking = reading.token != passes[-1]
+    locking = reading.pass_number != passes[-1]
     condition_before = earlier[-1].condition if earlier else None
     opens_block = bool(sitting.sequence) and condition_before != reading.condition
     ai, boxes = reading_ai(reading), reading_boxes(reading)
@@ -135,7 +170,7 @@ def _reading_state(
         "aided": reading.aided,
         "opens_block": opens_block and not reading.image.practice,
         "locking": locking,
-        "revises": passes[0] if reading.pass_number > 1 else None,
+        "revises": locked() if reading.pass_number > 1 else None,
         "image": url("image"),
         "width": view.size[0],
         "height": view.size[1],
@@ -150,6 +185,6 @@ def _reading_state(
             {"id": n, **in_view(p.x, p.y), "level": p.level if ai and ai.slider else 1}
             for n, p in enumerate(boxes)
         ],
-        "cards": url("cards", shows_cards and Card.objects.filter(proposal=boxes[0]).exists()),
+        "cards": url("cards", shows_cards and _CARD.all(proposal=boxes[0].pk)),
         "feedback": url("feedback", reading.image.practice and study.has_truth and not locking),
     }

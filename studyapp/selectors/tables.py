@@ -1,6 +1,5 @@
 """The tables that the export and the REST API both give. Their columns are in docs/exports.md."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from studyapp.models import Consent, Event, Mark, Proposal, Reader, Reading, StageAnswer, Study
+from studyapp.formats.table_writer import csv_block, csv_lines
+from studyapp.models import Consent, Mark, Proposal, Reader, Reading, StageAnswer, Study
+from studyapp.selectors.event_log import EVENT_FIELDS, event_columns, logged_events
 from studyapp.selectors.scores import comparisons, scored_readings
 
 Row = dict[str, Any]
@@ -26,15 +27,31 @@ class Table:
     records: Callable[[Study], QuerySet[Any]]
     rows: Callable[[Study, Sequence[Any]], list[Row]]
     more_columns: Callable[[Study], list[str]] = lambda study: []
+    # The same values as `rows` gives, where that is the quicker way to them.
+    by_column: Callable[[Sequence[Any]], dict[str, Sequence[Any]]] | None = None
 
     def columns(self, study: Study) -> list[str]:
         return [*self.types, *self.more_columns(study)]
 
-    def stream(self, study: Study, records: QuerySet[Any] | None = None) -> Iterator[Row]:
-        chosen = self.records(study) if records is None else records
-        remaining = chosen.order_by("id").iterator(BATCH)
-        while batch := list(islice(remaining, BATCH)):
+    def stream(self, study: Study) -> Iterator[Row]:
+        for batch in self._batches(study):
             yield from self.rows(study, batch)
+
+    def csv(self, study: Study) -> Iterator[str]:
+        """The header, then many rows at a time."""
+        names = self.columns(study)
+        yield from csv_lines(names, [])
+        for batch in self._batches(study):
+            if self.by_column:
+                yield csv_block(map(self.by_column(batch).__getitem__, names))
+            else:
+                rows = self.rows(study, batch)
+                yield csv_block([row[name] for row in rows] for name in names)
+
+    def _batches(self, study: Study) -> Iterator[list[Any]]:
+        remaining = self.records(study).order_by("id").iterator(BATCH)
+        while batch := list(islice(remaining, BATCH)):
+            yield batch
 
 
 _WHOSE = {"reader": str, "stage": int, "image": str, "pass": int}
@@ -49,11 +66,6 @@ def whose(reading: Reading) -> Row:
         "pass": reading.pass_number,
         "simulated": reader.simulated,
     }
-
-
-def _readings_of(records: Sequence[Mark | Event]) -> QuerySet[Reading]:
-    readings = Reading.objects.filter(pk__in={record.reading_id for record in records})
-    return readings.select_related("sitting__reader", "image")
 
 
 def _question_names(study: Study) -> list[str]:
@@ -129,8 +141,8 @@ def _reading_rows(study: Study, readings: Sequence[Reading]) -> list[Row]:
 
 
 def _mark_rows(study: Study, marks: Sequence[Mark]) -> list[Row]:
-    readings = _readings_of(marks)
-    owner = {reading.pk: whose(reading) for reading in readings}
+    readings = Reading.objects.filter(pk__in={mark.reading_id for mark in marks})
+    owner = {r.pk: whose(r) for r in readings.select_related("sitting__reader", "image")}
     # Whether a mark hits depends on the others of its reading, which may be on another page.
     ids = defaultdict(list)
     siblings = Mark.objects.filter(reading__in=owner).order_by("id")
@@ -155,48 +167,9 @@ def _mark_rows(study: Study, marks: Sequence[Mark]) -> list[Row]:
     ]
 
 
-_EVENT_FIELDS: dict[str, type] = {
-    "mark": str,
-    "x": float,
-    "y": float,
-    "width": float,
-    "height": float,
-    "via": str,
-    "confidence": int,
-    "proposal": int,
-    "ai_on": bool,
-    "level": int,
-}
-
-
-def _event_rows(study: Study, events: Sequence[Event]) -> list[Row]:
-    readings = {reading.pk: reading for reading in _readings_of(events)}
-    rows = []
-    for event in events:
-        reading, data = readings[event.reading_id], dict(event.data)
-        if event.kind == "ai":
-            data["ai_on"] = data.pop("on")
-        reasons = {
-            "superseded": event.superseded,
-            "practice": reading.image.practice,
-            "withdrawn": reading.image.withdrawn,
-            "unassessable": reading.unassessable,
-            "unfinished": reading.completed_at is None,
-        }
-        rows.append(
-            {
-                **whose(reading),
-                "load": event.load,
-                "seq": event.seq,
-                "kind": event.kind,
-                "client_ms": event.client_ms,
-                "server_time": event.server_time,
-                "unscored": next((reason for reason, holds in reasons.items() if holds), None),
-                **{name: data.pop(name, None) for name in _EVENT_FIELDS},
-                "detail": json.dumps(data, ensure_ascii=False) if data else None,
-            }
-        )
-    return rows
+def _event_rows(study: Study, events: Sequence[Any]) -> list[Row]:
+    names, columns = EVENTS.columns(study), event_columns(events) if events else {}
+    return [{name: columns[name][row] for name in names} for row in range(len(events))]
 
 
 def _answer_rows(study: Study, answers: Sequence[StageAnswer]) -> list[Row]:
@@ -263,11 +236,12 @@ EVENTS = Table(
     {
         **_WHOSE,
         **{"load": int, "seq": int, "kind": str, "client_ms": float, "server_time": datetime},
-        **_EVENT_FIELDS,
+        **EVENT_FIELDS,
         **{"detail": str, "unscored": str, "simulated": bool},
     },
-    lambda study: Event.objects.filter(reading__image__study=study),
+    logged_events,
     _event_rows,
+    by_column=event_columns,
 )
 STAGE_ANSWERS = Table(
     "stage_answers",

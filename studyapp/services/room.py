@@ -4,24 +4,27 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from typing import Any, Literal
-
-from django.db import transaction
+from uuid import UUID
 
 from studyapp.domain.errors import Refused
 from studyapp.domain.events import ClientEvent, Impossible
-from studyapp.models import Event, Mark, Reader, Reading
-from studyapp.selectors.progress import Step, reader_position, unfinished_readings
+from studyapp.models import Event, Mark, Reader, Reading, Study
+from studyapp.selectors.prepared import Prepared, Slot
+from studyapp.selectors.progress import Step, next_readings, reader_position
 from studyapp.selectors.room import (
+    handed_out_reading,
     leave_room_state,
     reading_ai,
     reading_boxes,
     reading_replay,
     room_state,
+    stored_kinds,
 )
-from studyapp.services.locks import lock
+from studyapp.services.locks import held, in_turn
 from studyapp.services.sittings import sitting_finish_if_read
 
-READINGS_IN_HAND = 2
+_HELD_READER = Prepared(held(Reader.objects.filter(pk=Slot("reader"))))
+_STUDY = Prepared(Study.objects.filter(pk=Slot("study")))
 
 
 @dataclass(frozen=True)
@@ -43,37 +46,37 @@ class Ended(Refused):
         self.cause = cause
 
 
-def _lock_taking_part(reader: Reader) -> None:
-    lock(reader)
+def _lock_taking_part(named: Reader) -> Reader:
+    """The reader and their study as they are now. Whatever stops a reader waits for this row."""
+    reader = _HELD_READER.one(reader=named.pk)
     if reader.withdrawn_at or reader.erased_at:
         raise Ended("withdrawn")
+    # Not joined to the query above, which would give the study as it was before any wait.
+    reader.study = _STUDY.one(study=reader.study_id)
+    return reader
 
 
-@transaction.atomic
+@in_turn()
 def room_open(*, reader: Reader, now: datetime) -> tuple[int, dict[str, Any]]:
     """Numbers a new page load, which takes over from any other, and gives it its state."""
-    _lock_taking_part(reader)
+    reader = _lock_taking_part(reader)
     reader.load += 1
     reader.save(update_fields=["load"])
     return reader.load, _hand_out(reader, now)
 
 
-@transaction.atomic
+@in_turn()
 def events_record(
     *, reader: Reader, load: int | None, events: list[ClientEvent], now: datetime
 ) -> Receipt:
-    _lock_taking_part(reader)
+    reader = _lock_taking_part(reader)
     if reader.study.locked_at:
         raise Ended("locked")
     # Answers may be out once a study has closed, so nothing that arrives then is scored.
     closed = reader.study.closed_at is not None
-    handed_out = Reading.objects.filter(sitting__reader=reader, handed_out_at__isnull=False)
-    named = handed_out.filter(token__in={event.reading for event in events})
-    readings = {r.token: r for r in named.select_related("image__study", "sitting")}
-    already = Event.objects.filter(
-        reading__in=readings.values(), load__in={event.load for event in events}
-    )
-    kinds = {(r, n, s): k for r, n, s, k in already.values_list("reading", "load", "seq", "kind")}
+    tokens = dict.fromkeys(event.reading for event in events)
+    readings = {token: r for token in tokens if (r := handed_out_reading(reader, token))}
+    kinds = _already_stored(readings, events)
 
     @cache
     def proposal_numbers(reading: Reading) -> list[int]:
@@ -120,6 +123,21 @@ def events_record(
     return Receipt(superseded=load is not None and not holds, refused=refused, state=state)
 
 
+def _already_stored(
+    readings: dict[UUID, Reading], events: list[ClientEvent]
+) -> dict[tuple[int, int, int], str]:
+    """Kinds by (reading, load, seq): of all that these events could repeat, and of any submit."""
+    lowest: dict[tuple[Reading, int], int] = {}
+    for event in sorted(events, key=lambda event: event.seq):
+        if reading := readings.get(event.reading):
+            lowest.setdefault((reading, event.load), event.seq)
+    return {
+        (reading.pk, load, seq): kind
+        for (reading, load), from_seq in lowest.items()
+        for seq, kind in stored_kinds(reading, load, from_seq=from_seq).items()
+    }
+
+
 def _as_offered(reading: Reading, kind: str, data: dict[str, Any]) -> dict[str, Any]:
     """The design says what a reader had, whatever their browser reports."""
     if kind == "confidence" and not reading.image.study.protocol.confidence:
@@ -162,11 +180,12 @@ def _hand_out(reader: Reader, now: datetime) -> dict[str, Any]:
     position = reader_position(reader)
     if position.step != Step.ROOM or (sitting := position.sitting) is None:
         return leave_room_state()
-    unfinished = unfinished_readings(sitting, practice=sitting.test_started_at is None)
-    readings = list(unfinished.select_related("image__study")[:READINGS_IN_HAND])
+    readings = next_readings(sitting, practice=sitting.test_started_at is None)
+    for reading in readings:
+        reading.image.study = reader.study
     # A second pass, and the proposals that come with it, wait until the first is stored.
     unlocked = {reading.position for reading in readings if reading.pass_number == 1}
     readings = [r for r in readings if r.pass_number == 1 or r.position not in unlocked]
-    new = [reading.pk for reading in readings if reading.handed_out_at is None]
-    Reading.objects.filter(pk__in=new).update(handed_out_at=now)
+    if new := [reading.pk for reading in readings if reading.handed_out_at is None]:
+        Reading.objects.filter(pk__in=new).update(handed_out_at=now)
     return room_state(sitting, readings)

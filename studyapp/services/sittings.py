@@ -15,7 +15,7 @@ from studyapp.domain.randomisation import presentation
 from studyapp.models import Assistant, DisplayCheck, Image, Reader, Reading, Sitting, StageAnswer
 from studyapp.selectors.assistant import assistant_hash
 from studyapp.selectors.feedback import report_open_until
-from studyapp.selectors.progress import Step, unfinished_readings, waits_for_ai, wash_out_end
+from studyapp.selectors.progress import Step, next_readings, waits_for_ai, wash_out_end
 from studyapp.services.arms import sequence_draw
 from studyapp.services.locks import lock
 from studyapp.services.readers import lock_at_step
@@ -138,7 +138,7 @@ def scored_part_start(*, reader: Reader, now: datetime) -> None:
 
 
 def sitting_finish_if_read(*, sitting: Sitting, now: datetime) -> None:
-    if sitting.test_started_at and not unfinished_readings(sitting, practice=False).exists():
+    if sitting.test_started_at and not next_readings(sitting, practice=False):
         Sitting.objects.filter(pk=sitting.pk, finished_at=None).update(finished_at=now)
 
 

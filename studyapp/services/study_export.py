@@ -1,7 +1,9 @@
 """A study folder: tidy tables that any tool can read. See docs/exports.md."""
 
 import shutil
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +13,7 @@ import tomli_w
 from PIL import Image as Picture
 
 from studyapp.domain.errors import InputError, Refused
+from studyapp.formats.checksums import files_in
 from studyapp.formats.data_lock import (
     LOCK_RECORD,
     MANIFEST,
@@ -19,21 +22,27 @@ from studyapp.formats.data_lock import (
     write_json,
 )
 from studyapp.formats.dictionary import DICTIONARY, write_dictionary
+from studyapp.formats.table_writer import write_table, write_text
 from studyapp.imaging.pixels import encode
 from studyapp.models import Consent, DisplayCheck, Image, Proposal, Study
 from studyapp.selectors.assistant import assistant_of
+from studyapp.selectors.snapshot import snapshot
+from studyapp.selectors.tables import EVENTS
 from studyapp.services.export_readings import write_readings
 from studyapp.services.export_tables import write_query, write_rows
 from studyapp.services.export_truth import write_truth
 from studyapp.services.routing_export import write_routing
 
 FORMAT = 1
+LOG = "events.csv"
 _FACTS = ("protocol_hash", "frozen_at", "closed_at", "truth", "ai", "withdrawn_after_lock")
 
 
+Files = Iterator[tuple[str, Iterable[bytes]]]
+
+
 def study_export(*, study: Study, out: Path, now: datetime, with_images: bool = False) -> None:
-    if study.launched_at is None:
-        raise Refused(f'"{study}" is a draft, and has no data yet.')
+    _refuse_draft(study)
     _check_is_ours(study, out)
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out, prefix=".export-") as draft_name:
@@ -49,6 +58,43 @@ def study_export(*, study: Study, out: Path, now: datetime, with_images: bool = 
         shutil.copytree(draft, out, copy_function=shutil.move, dirs_exist_ok=True)
 
 
+def export_files(*, study: Study, now: datetime) -> Files:
+    """The same files by name and content, for a download. The log is read as it is sent.
+
+    Any refusal is raised by this call. Each file must be drawn to its end before the next.
+    """
+    _refuse_draft(study)
+    if not (study.imported or study.lock_hash):
+        return _live_files(study, now)
+    scratch = TemporaryDirectory()
+    study_export(study=study, out=Path(scratch.name), now=now)
+    return _kept_files(scratch)
+
+
+def _live_files(study: Study, now: datetime) -> Files:
+    with TemporaryDirectory() as scratch, snapshot():
+        folder = Path(scratch)
+        _write_manifest(study, _write_all_but_events(study, folder), now, folder)
+        for name in files_in(folder):
+            yield name, map(str.encode, EVENTS.csv(study)) if name == LOG else _read(folder / name)
+
+
+def _kept_files(scratch: TemporaryDirectory[str]) -> Files:
+    with scratch as folder:
+        for name in files_in(Path(folder)):
+            yield name, _read(Path(folder, name))
+
+
+def _read(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, 2**20), b"")
+
+
+def _refuse_draft(study: Study) -> None:
+    if study.launched_at is None:
+        raise Refused(f'"{study}" is a draft, and has no data yet.')
+
+
 def exported_images(study: Study) -> list[Image]:
     return list(study.images.filter(practice=False, withdrawn=False))
 
@@ -59,11 +105,21 @@ def locked_tables(study: Study) -> Path:
 
 
 def write_tables(study: Study, folder: Path) -> dict[str, Any]:
-    """From the database as it is now. Returns the facts that the manifest states."""
+    """From the database as it is at one moment. Returns the facts that the manifest states."""
+    with snapshot():
+        facts = _write_all_but_events(study, folder)
+        write_text(folder / LOG, EVENTS.csv(study))
+    return facts
+
+
+def _write_all_but_events(named: Study, folder: Path) -> dict[str, Any]:
+    """The log gets its header alone, which the dictionary describes."""
+    study = Study.objects.get(pk=named.pk)
+    write_table(folder / LOG, EVENTS.columns(study), [])
     images = exported_images(study)
     truth = write_truth(study, images, folder)
     _write_material(study, images, folder)
-    write_readings(study, {image.name for image in images}, folder)
+    write_readings(study, folder)
     write_routing(study, folder)
     _write_conduct(study, folder)
     write_dictionary(folder, _own_columns(study, images))

@@ -1,20 +1,18 @@
 """The list of studies, and a study's export."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from django.contrib.auth.decorators import login_required
 from django.db.models import Count, Q
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
+from studyapp.formats.zip_archive import zip_stream
 from studyapp.models import Membership, Role, Study
 from studyapp.pages.researcher.access import for_analysts
-from studyapp.pages.researcher.downloads import zipped
 from studyapp.selectors.access import studies_of
-from studyapp.services.study_export import study_export
+from studyapp.services.study_export import export_files
 
 
 @require_safe
@@ -39,7 +37,9 @@ def studies(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 @for_analysts
-def export_zip(request: HttpRequest, study: Study) -> FileResponse:
-    with TemporaryDirectory() as folder:
-        study_export(study=study, out=Path(folder), now=timezone.now())
-        return zipped(Path(folder), study.slug)
+def export_zip(request: HttpRequest, study: Study) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        zip_stream(export_files(study=study, now=timezone.now()), study.slug),
+        content_type="application/zip",
+        headers={"Content-Disposition": content_disposition_header(True, f"{study.slug}.zip")},
+    )
