@@ -16,6 +16,8 @@ app = Celery("metaphase", include=["studyapp.tasks.celery_worker"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 # Without these, a worker waits for ever on a Redis whose machine has vanished.
 app.conf.broker_transport_options = {"socket_connect_timeout": 10, "socket_timeout": 30}
+# It cancels only tasks that are acknowledged late, and ours is not. Unset, Celery warns each time.
+app.conf.worker_cancel_long_running_tasks_on_connection_loss = True
 
 
 def deliver(job_id: int, queue: str) -> bool:

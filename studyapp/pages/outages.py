@@ -20,6 +20,8 @@ ANSWERS = {
 RETRY_AFTER_SECONDS = 10
 _ERROR = "metaphase.error"
 
+logger = logging.getLogger(__name__)
+
 
 class ExplainOutages(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> None:
@@ -54,7 +56,7 @@ def _explanation(request: HttpRequest, error: Exception) -> HttpResponse | None:
         page = render_to_string("outage.html", {"title": outage.value, "advice": advice})
         response = HttpResponse(page, status=status)
     response["Retry-After"] = RETRY_AFTER_SECONDS
-    log_response("%s", describe(outage, error), response=response, request=request)
+    log_response("%s", describe(outage, error), response=response, logger=logger)
     return response
 
 

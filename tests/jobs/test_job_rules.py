@@ -65,7 +65,9 @@ def test_a_job_that_keeps_killing_its_worker_fails(job):
     for _ in range(3):
         assert jobs.job_claim(job_id=job.pk)
         let_the_lease_run_out()
-    assert jobs.job_claim(job_id=job.pk) is None
+    for _ in range(2):  # The last one is given a lease more to show that it lives.
+        assert jobs.job_claim(job_id=job.pk) is None
+        let_the_lease_run_out()
     assert "died 3 times" in Job.objects.get(state="failed").error
 
 

@@ -1,6 +1,6 @@
 /** Every reason to cover the tissue, most urgent first, and what the reader is told. */
 
-import type { Fault } from "../sync/api";
+import { type Fault, serverDiskIsFull } from "../sync/api";
 import type { Notice } from "../ui/cover";
 
 export interface Situation {
@@ -75,6 +75,13 @@ export function alarmFor(now: Situation, remedies: Remedies): Notice | null {
       name: "signed-out",
       title: "You have been signed out",
       text: "Open your link again in this browser; your marks are kept.",
+    };
+  }
+  if ((now.sendFault ?? now.fetchFault) === "server" && serverDiskIsFull()) {
+    return {
+      name: "disk-full",
+      title: "The study server's disk is full",
+      text: "Your marks are kept in this browser, so do not clear its data. Please tell the study's organiser. Once there is space, your marks are sent and reading goes on, here or when you next open your link on this computer.",
     };
   }
   if (now.sendFault === "rejected" || now.incomplete) {

@@ -25,6 +25,11 @@ export function faultOf(error: unknown): Fault {
   return error.status === 400 ? "rejected" : "server";
 }
 
+let diskFull = false;
+
+/** The server's last word on storing anything was that it has no room. The fault is "server". */
+export const serverDiskIsFull = (): boolean => diskFull;
+
 const TIMEOUT_MS = 20_000;
 // Browsers allow 64 kB in all to requests that outlive their page.
 const KEEPALIVE_CHARACTERS = 16_000;
@@ -36,6 +41,7 @@ export async function request(url: string, init: RequestInit = {}): Promise<Resp
     signal: AbortSignal.timeout(TIMEOUT_MS),
     ...init,
   });
+  if (init.method === "POST") diskFull = response.status === 507;
   if (response.status === 200) return response;
   // Work is given up on our server's own word, never on a status that a proxy might send.
   const said =

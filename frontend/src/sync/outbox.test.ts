@@ -2,7 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 
 import type { LoggedEvent } from "../protocol";
 import { submitOf } from "../reading/examples";
-import { sendEvents } from "./api";
+import { sendEvents, serverDiskIsFull } from "./api";
 import type { Journal } from "./journal";
 import { Outbox } from "./outbox";
 
@@ -57,6 +57,8 @@ test.each([
   [410, '{"ended": "a proxy"}', "server"],
   [413, "", "rejected"],
   [502, "", "server"],
+  [503, '{"detail": "The database is away or busy."}', "server"],
+  [507, '{"detail": "The disk is full."}', "server"],
   [200, "<h1>Guest wifi: sign in</h1>", "offline"],
   [200, "{}", "offline"],
 ])("an answer of %i %s keeps the event", async (status, body, fault) => {
@@ -88,6 +90,16 @@ test("retries slow down to one in about ten seconds, and end when one works", as
   serve(() => new Response(STORED));
   await vi.advanceTimersByTimeAsync(10_000);
   expect([outbox.fault, outbox.isEmpty, disk.size]).toEqual([null, true, 0]);
+});
+
+test("the disk is known to be full from a 507 until something is stored", async () => {
+  serve(() => new Response("", { status: 507 }));
+  outbox.add(...events(1));
+  await vi.advanceTimersByTimeAsync(100);
+  expect(serverDiskIsFull()).toBe(true);
+  serve(() => new Response(STORED));
+  await vi.advanceTimersByTimeAsync(1000);
+  expect([serverDiskIsFull(), outbox.isEmpty]).toEqual([false, true]);
 });
 
 test("a batch too large for a proxy is halved until it passes", async () => {

@@ -1,3 +1,4 @@
+import { serverDiskIsFull } from "../sync/api";
 import type { Outbox } from "../sync/outbox";
 import { byId, setText } from "./dom";
 import { hint } from "./hint";
@@ -8,12 +9,17 @@ const STATUSES = {
   offline: ["Offline", "Your marks are kept in this browser, and sent when the server answers."],
   unsent: ["Not sent", "Your marks are kept in this browser until the server takes them."],
 } as const;
+const DISK_FULL = [
+  "Server's disk full",
+  "Your marks are kept in this browser until there is space. Please tell the study's organiser.",
+] as const;
 
 /** "Saving…" is about marks and submits. Pans and zooms would make it flicker all day. */
 export function showSaveStatus(outbox: Outbox, unconfirmed: boolean): void {
   let status: keyof typeof STATUSES = outbox.holdsWork || unconfirmed ? "saving" : "saved";
   if (outbox.fault) status = outbox.fault === "offline" ? "offline" : "unsent";
-  const [label, explanation] = STATUSES[status];
+  const full = outbox.fault === "server" && serverDiskIsFull();
+  const [label, explanation] = full ? DISK_FULL : STATUSES[status];
   const { status: before } = byId("save").dataset;
   if (status === "offline" && before !== status) hint(`No connection. ${explanation}`);
   setText("save", label);

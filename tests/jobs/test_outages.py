@@ -1,0 +1,280 @@
+"""Jobs and mail when the database, the disk or Redis fails under them."""
+
+import errno
+import os
+import shutil
+import socket
+import sqlite3
+import threading
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import psycopg
+import pytest
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.utils import timezone
+
+from studyapp import broker, outages
+from studyapp.analysis.method import Method
+from studyapp.disk import written_whole
+from studyapp.domain.errors import InputError
+from studyapp.models import Analysis, Event, Job, Mail
+from studyapp.outages import Outage, outage_of
+from studyapp.services import analyses, jobs, simulation
+from studyapp.services.launch import launch_request, study_return_to_draft
+from studyapp.services.readers import readers_add
+from studyapp.tasks import celery_worker, local_worker
+from studyapp.tasks.run import run_job
+from tests.recruiting.mail_server import mail_server_for
+from tests.recruiting.support import ANN, a_round, invite, small_study
+
+FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+class Enough(BaseException):
+    """Ends a loop that never would."""
+
+
+def raising(error):
+    def fail(*args, **kwargs):
+        raise error
+
+    return fail
+
+
+@pytest.fixture
+def study(transactional_db, tmp_path):
+    return small_study(tmp_path / "source")
+
+
+@pytest.fixture
+def job(study):
+    return jobs.job_enqueue(study=study, kind=Job.Kind.SIMULATE)
+
+
+@pytest.fixture
+def work_is(monkeypatch):
+    return lambda work: monkeypatch.setattr("studyapp.tasks.simulate.run", work)
+
+
+@pytest.fixture
+def lose_the_database(monkeypatch):
+    """Calling it makes the next few queries fail as they do while PostgreSQL restarts."""
+    monkeypatch.setattr(outages, "RETRY_SECONDS", 0)
+    failures = []
+
+    def unless_away(execute, *query):
+        if failures:
+            raise OperationalError("the connection is lost") from failures.pop()
+        return execute(*query)
+
+    with connection.execute_wrapper(unless_away):
+        yield lambda queries=3: failures.extend([psycopg.OperationalError()] * queries)
+
+
+def let_the_lease_run_out():
+    Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
+
+
+def behind(error, cause):
+    error.__context__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("error", "outage"),
+    [
+        (FULL, Outage.DISK_FULL),
+        (OSError(errno.EDQUOT, "quota"), Outage.DISK_FULL),
+        (shutil.Error([("a", "b", str(FULL))]), Outage.DISK_FULL),
+        (behind(InputError("It cannot be unpacked."), FULL), Outage.DISK_FULL),
+        (behind(InterfaceError(), psycopg.errors.DiskFull()), Outage.DISK_FULL),
+        (psycopg.errors.AdminShutdown(), Outage.DATABASE),
+        (psycopg.errors.DeadlockDetected(), Outage.DATABASE),
+        (InterfaceError("connection already closed"), Outage.DATABASE),
+        (psycopg.errors.ProgramLimitExceeded(), None),
+        (psycopg.errors.UniqueViolation(), None),
+        (FileNotFoundError(errno.ENOENT, "gone"), None),
+        (shutil.Error([("a", "b", "[Errno 2] gone")]), None),
+    ],
+)
+def test_what_counts_as_an_outage(error, outage):
+    assert outage_of(error) == outage
+
+
+def test_sqlite_is_busy_when_locked_but_a_bad_query_is_no_outage(tmp_path):
+    holder, other = (sqlite3.connect(tmp_path / "db", timeout=0) for _ in range(2))
+    holder.execute("BEGIN IMMEDIATE")
+    for query, outage in (("BEGIN IMMEDIATE", Outage.DATABASE), ("SELECT * FROM nowhere", None)):
+        with pytest.raises(sqlite3.OperationalError) as caught:
+            other.execute(query)
+        assert outage_of(caught.value) == outage
+
+
+def test_no_number_of_outages_fails_a_job(job, work_is, lose_the_database):
+    def cut_off(claimed):
+        lose_the_database()
+        jobs.job_count(job=claimed, done=0, total=1)
+
+    work_is(cut_off)
+    for _ in range(2 * jobs.MAX_CLAIMS_WITHOUT_PROGRESS):
+        run_job(job.pk)
+        assert Job.objects.get().state == "queued"
+    work_is(lambda claimed: lose_the_database())  # Now as it is about to be marked done.
+    run_job(job.pk)
+    assert Job.objects.get().state == "done"
+
+
+def test_a_last_attempt_that_was_only_cut_off_keeps_the_job(job):
+    for _ in range(jobs.MAX_CLAIMS_WITHOUT_PROGRESS):
+        last = jobs.job_claim(job_id=job.pk)
+        let_the_lease_run_out()
+    for _ in range(3):
+        assert jobs.job_claim(job_id=job.pk) is None
+        assert jobs.job_renew(job=last)
+        let_the_lease_run_out()
+    assert jobs.job_finish(job=last)
+
+
+@pytest.mark.parametrize(("reached", "state"), [([2] * 6, "failed"), (range(1, 7), "running")])
+def test_only_getting_further_than_before_is_progress(job, reached, state):
+    for steps in reached:
+        if claimed := jobs.job_claim(job_id=job.pk):
+            jobs.job_count(job=claimed, done=0, total=9)
+            for _ in range(steps):
+                with jobs.job_step(job=claimed):
+                    pass
+        let_the_lease_run_out()
+    assert Job.objects.get().state == state
+
+
+def test_the_local_worker_outlasts_an_outage(job, work_is, lose_the_database):
+    work_is(raising(Enough))
+    lose_the_database()
+    with pytest.raises(Enough):
+        local_worker.work_forever(["cpu"])
+
+
+def test_the_search_for_lost_jobs_outlasts_any_error(job, settings, monkeypatch):
+    settings.JOB_LEASE_SECONDS, errors = 0, [Enough, InterfaceError(), KeyError()]
+    monkeypatch.setattr(outages, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(celery_worker, "claimable_jobs", lambda: raising(errors.pop())())
+    with pytest.raises(Enough):
+        celery_worker._sweep_forever()
+
+
+def test_a_redis_that_never_answers_holds_up_nobody(settings, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        settings.REDIS_URL = f"redis://127.0.0.1:{silent.getsockname()[1]}"
+        monkeypatch.setenv("CELERY_BROKER_WRITE_URL", settings.REDIS_URL)
+        monkeypatch.setitem(broker._IMPATIENT, "socket_timeout", 0.1)
+        delivered = []
+        asking = threading.Thread(
+            target=lambda: delivered.append(broker.deliver(1, "cpu")), daemon=True
+        )
+        asking.start()
+        asking.join(60)
+        silent.settimeout(0)
+        silent.accept()[0].close()  # It was this server that it waited for.
+    assert delivered == [False]
+
+
+def test_a_launch_on_a_full_disk_says_so_and_leaves_no_half_file(study, researcher, monkeypatch):
+    study_return_to_draft(study=study, by="", now=timezone.now())
+    image = study.images.get()
+    image.turned_path(3).unlink()
+    before = set(image.folder.iterdir())
+    (image.folder / ".of-a-killed-worker.part").touch()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", raising(FULL))
+        run_job(launch_request(study=study).pk)
+    assert "disk is full" in Job.objects.get(state="failed").error
+    assert set(image.folder.iterdir()) == before
+    run_job(launch_request(study=study).pk)
+    assert Job.objects.last().state == "done" and image.turned_path(3).exists()
+
+
+@pytest.fixture
+def flushed(monkeypatch):
+    """The inodes that have been sent to the disk."""
+    inodes = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: inodes.append(os.fstat(descriptor).st_ino))
+    return inodes
+
+
+def test_a_file_reaches_the_disk_before_its_name_does(tmp_path, flushed):
+    with written_whole(path := tmp_path / "file") as file:
+        file.write(b"whole")
+        assert not path.exists()
+    assert flushed == [path.stat().st_ino, tmp_path.stat().st_ino]
+
+
+def test_a_studys_images_are_all_on_the_disk(flushed, study):
+    folder = study.images.get().folder
+    assert {path.stat().st_ino for path in (folder, *folder.iterdir())} <= set(flushed)
+
+
+@pytest.fixture
+def quick_analysis(monkeypatch):
+    """Its files and its row, without the sums."""
+
+    def write_results(results, out, progress):
+        out.mkdir()
+        Path(out, "report.json").write_text("{}")
+
+    monkeypatch.setattr(analyses, "read_study_data", lambda folder: None)
+    monkeypatch.setattr(analyses, "analyze", lambda *args, **options: None)
+    monkeypatch.setattr(analyses, "write_results", write_results)
+
+
+def test_a_commit_whose_answer_is_lost_keeps_its_files_and_is_not_made_again(
+    study, quick_analysis, flushed, monkeypatch
+):
+    @contextmanager
+    def unanswered(job):
+        with jobs.job_last_step(job=job):
+            transaction.on_commit(raising(InterfaceError("the connection is lost")))
+            yield
+
+    monkeypatch.setattr(analyses, "job_last_step", unanswered)
+    run_job(analyses.analysis_request(study=study, method=Method()).pk)
+    assert Job.objects.get().state == "done"
+    assert (Analysis.objects.get().results_folder / "report.json").stat().st_ino in flushed
+
+
+def test_an_analysis_clears_away_a_dead_workers_folder_but_not_a_live_ones(study, quick_analysis):
+    asked = [analyses.analysis_request(study=study, method=Method(seed=n)) for n in (1, 2)]
+    dead = jobs.job_claim(job_id=asked[0].pk)
+    let_the_lease_run_out()
+    live = jobs.job_claim(job_id=asked[1].pk)
+    for job in (dead, live):
+        (study.folder / "analyses" / str(job.lease)).mkdir(parents=True)
+    run_job(dead.pk)
+    left = {folder.name for folder in (study.folder / "analyses").iterdir()}
+    assert left == {str(live.lease), Analysis.objects.get().folder.name}
+
+
+def test_a_worker_that_lost_the_job_simulates_no_further(study, job, monkeypatch):
+    readers_add(study=study, count=1, simulated=True)
+    consent = simulation.reader_consent
+
+    def lose_it_after_consent(**arguments):
+        consent(**arguments)
+        let_the_lease_run_out()
+        assert jobs.job_claim(job_id=job.pk)
+
+    monkeypatch.setattr(simulation, "reader_consent", lose_it_after_consent)
+    run_job(job.pk)
+    assert study.readers.get().enrolled_at and not Event.objects.exists()
+
+
+@pytest.mark.parametrize(("answer", "state"), [(None, "sent"), ("451 Later", "waiting")])
+def test_what_became_of_a_mail_is_stored_after_an_outage(
+    study, settings, lose_the_database, answer, state
+):
+    with mail_server_for(settings) as server:
+        invite(study, ANN)
+        server.on_message = lambda message: lose_the_database() or answer
+        a_round()
+    assert Mail.objects.get().state == state and len(server.to(ANN)) == (state == "sent")
