@@ -1,0 +1,132 @@
+"""Which files of the data folder belong with the rows of a backup."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from django.conf import settings
+
+from studyapp.formats.backup_file import STUDIES
+from studyapp.formats.data_lock import LOCK_LIST
+from studyapp.models import Analysis, Assistant, Image, Material, Study, TeamVersion
+from studyapp.selectors.team_versions import team_model_folder
+from studyapp.services.study_export import locked_tables
+
+# In these folders of a study, what has no row is unfinished, or was left by a killed worker.
+_ONE_FOR_EACH_ROW = ("images", "material", "analyses", "team", "uploads")
+# These come from a user under any names. Elsewhere a hidden name is scratch.
+_AS_GIVEN = ("tables", "model", "bank", "videos")
+
+
+class Stamp(NamedTuple):
+    """It differs once a file has been written to, or replaced."""
+
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+# By their names inside the data folder. A folder has no stamp.
+Listing = dict[str, Stamp | None]
+
+
+def listing() -> Listing:
+    return dict(_walk(STUDIES))
+
+
+def _walk(folder: str) -> Iterator[tuple[str, Stamp | None]]:
+    """Links are followed, since an operator may have moved a large study to another disk."""
+    try:
+        with os.scandir(settings.DATA_DIR / folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+    except FileNotFoundError:
+        return
+    yield folder, None
+    as_given = any(part in _AS_GIVEN for part in folder.split("/")[2:3])
+    for entry in entries:
+        if entry.name.startswith(".") and not as_given:
+            continue
+        try:
+            if entry.is_dir():
+                yield from _walk(f"{folder}/{entry.name}")
+            elif entry.is_file():
+                yield f"{folder}/{entry.name}", Stamp.of(entry.stat())
+        except FileNotFoundError:
+            continue
+
+
+def _name(path: Path) -> str:
+    return path.relative_to(settings.DATA_DIR).as_posix()
+
+
+class Needs:
+    """What the rows of the database ask of the data folder.
+
+    It reads only the columns that it must, since the database may be an older release's.
+    """
+
+    def __init__(self) -> None:
+        columns = ("slug", "folder_name", "imported", "lock_hash", "protocol_data", "preview_of")
+        self._studies = Study.objects.only(*columns).in_bulk()
+        self.slugs = sorted(s.slug for s in self._studies.values() if not s.preview_of_id)
+        self.picked: list[str] = []
+        self._owned: set[str] = set()
+        self._required = {_name(path) for path in self._paths()}
+
+    def _rows(self, model: type, *columns: str) -> Iterator:
+        for row in model._base_manager.only("study", *columns):  # type: ignore[attr-defined]
+            row.study = self._studies[row.study_id]
+            yield row
+
+    def _own(self, folder: Path) -> Path:
+        self._owned.add(_name(folder))
+        return folder
+
+    def _paths(self) -> Iterator[Path]:
+        for study in self._studies.values():
+            yield self._own(study.folder)
+            self._own(team_model_folder(study))
+            if study.imported:
+                yield study.imported_tables
+            if study.lock_hash:
+                yield locked_tables(study) / LOCK_LIST
+            videos = filter(None, (stage.get("video") for stage in study.protocol_data["stages"]))
+            yield from (study.video_folder / Path(video).name for video in videos)
+        for image in self._rows(Image, "position", "pixel_hash"):
+            if image.has_pixels:
+                self._own(image.folder)
+                yield image.master_path
+        for material in self._rows(Material, "key", "file", "picked"):
+            self._own(material.folder)
+            yield material.overview_path
+            if material.picked:
+                self.picked.append(material.file)
+            else:
+                yield material.folder / material.file
+        for assistant in self._rows(Assistant, "model_hash", "bank_hash"):
+            if assistant.model_hash:
+                yield assistant.model_folder
+            if assistant.bank_hash:
+                yield assistant.bank_folder
+        for analysis in self._rows(Analysis, "folder_name"):
+            yield self._own(analysis.folder)
+        for version in self._rows(TeamVersion, "folder_name", "erased_at"):
+            if not version.erased_at:
+                yield self._own(version.folder)
+
+    def among(self, found: Listing) -> Listing:
+        return {name: stamp for name, stamp in found.items() if self._belongs(name.split("/"))}
+
+    def _belongs(self, parts: list[str]) -> bool:
+        depth = 4 if len(parts) > 3 and parts[2] in _ONE_FOR_EACH_ROW else 2
+        return "/".join(parts[:depth]) in self._owned
+
+    def lacking_in(self, found: Listing) -> set[str]:
+        """An empty file counts: it is what a power cut leaves."""
+        empty = {name for name, stamp in found.items() if stamp and not stamp.size}
+        return self._required - (found.keys() - empty)

@@ -1,0 +1,104 @@
+"""Verifying a backup, and restoring it. The database is committed last, so all comes or nothing."""
+
+import shutil
+import sqlite3
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+
+from studyapp.disk import flush_folder
+from studyapp.domain.errors import InputError, Refused
+from studyapp.formats.backup_file import DATABASE, KEY, STUDIES, Backup
+from studyapp.formats.checksums import file_hash
+from studyapp.management import database
+from studyapp.management.backup import postgresql, sqlite, sqlite_copy
+from studyapp.management.backup.files import listing
+from studyapp.management.backup.scratch import require_room, scratch_in
+from studyapp.models import Mail
+
+MAY_HAVE_GONE = "It was waiting when the backup was taken, and may have been sent since."
+_SCRATCH = ".restore-"
+
+
+def check_backup(backup: Backup) -> None:
+    """All that a restore does, short of touching the installation."""
+    with scratch_in(None, "metaphase-check-") as scratch:
+        needed = backup.manifest.files[DATABASE].size
+        require_room(scratch.parent, needed, "Set TMPDIR to a folder on another disk.")
+        _unpack(backup, scratch, [DATABASE])
+
+
+def restore_backup(backup: Backup) -> int:
+    """Returns how many mails are held back."""
+    database.connect()
+    target = sqlite if connection.vendor == "sqlite" else postgresql
+    with target.held_empty() as fill:
+        _require_no_other_files(backup)
+        for left_by_a_killed_restore in settings.DATA_DIR.glob(f"{_SCRATCH}*"):
+            shutil.rmtree(left_by_a_killed_restore)
+        files = backup.manifest.files
+        copies = 2 * files[DATABASE].size if target is sqlite else 0  # The file and its log.
+        require_room(settings.DATA_DIR, copies + sum(f.size for f in files.values()), "Make room.")
+        with scratch_in(settings.DATA_DIR, _SCRATCH) as scratch:
+            _unpack(backup, scratch, files)
+            with sqlite_copy.as_the_database(scratch / DATABASE):
+                waiting = Mail.objects.filter(state=Mail.State.WAITING)
+                held = waiting.update(state=Mail.State.FAILED, error=MAY_HAVE_GONE)
+            fill(scratch / DATABASE, partial(_put_files_in_place, backup, scratch))
+    return held
+
+
+def _require_no_other_files(backup: Backup) -> None:
+    """The backup's own may be there, from a restore that was cut short."""
+    own_database = settings.DATA_DIR / DATABASE
+    if own_database.is_file() and own_database != Path(connection.settings_dict["NAME"]):
+        with sqlite_copy.opened(own_database) as other:
+            if sqlite.is_occupied(other):
+                raise _taken(own_database)
+    for name, stamp in listing().items():
+        member, path = backup.manifest.files.get(name), settings.DATA_DIR / name
+        if stamp and not (member and member.sha256 == file_hash(path)):
+            raise _taken(path)
+
+
+def _taken(evidence: Path) -> Refused:
+    return Refused(
+        f"{settings.DATA_DIR} holds an installation's files, such as "
+        f"{evidence.relative_to(settings.DATA_DIR)}, and a restore overwrites nothing. Set "
+        "METAPHASE_DATA to a new folder."
+    )
+
+
+def _unpack(backup: Backup, scratch: Path, kept: Collection[str]) -> None:
+    """Checks every member, and leaves the database with this release's tables."""
+    for name in backup.manifest.files:
+        backup.unpack(name, scratch if name in kept else None)
+    try:
+        with sqlite_copy.opened(scratch / DATABASE) as copy:
+            sound = copy.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+            counts, last_ids = sqlite_copy.row_counts(copy), sqlite_copy.last_ids(copy)
+    except sqlite3.DatabaseError as error:
+        raise backup.damaged(f"its database cannot be read ({error})") from error
+    if not sound or counts != backup.manifest.rows:
+        raise backup.damaged("its database does not hold the rows that it should")
+    with sqlite_copy.as_the_database(scratch / DATABASE):
+        try:
+            database.is_behind()
+        except InputError as error:
+            raise backup.too_new(backup.manifest.release) from error
+        database.bring_up_to_date()
+    with sqlite_copy.opened(scratch / DATABASE) as copy:
+        sqlite_copy.keep_last_ids(copy, last_ids)  # SQLite forgets them when a table is altered.
+
+
+def _put_files_in_place(backup: Backup, scratch: Path) -> None:
+    for folder in (STUDIES, *backup.manifest.folders):
+        (settings.DATA_DIR / folder).mkdir(parents=True, exist_ok=True)
+    (scratch / KEY).chmod(0o600)
+    flush_folder(scratch)
+    for name in backup.manifest.files.keys() - {DATABASE}:
+        (scratch / name).replace(settings.DATA_DIR / name)
+    flush_folder(settings.DATA_DIR / STUDIES)
