@@ -1,6 +1,6 @@
 """The `cifar100` sweep against a plain loop that trains each model in turn, in one run.
 
-    python -m benchmarks.allocator ../shared/data/cifar100/features.npz [--experts 2,6,10]
+    python -m benchmarks.allocator cifar100/features.npz [--experts 2,6,10]
 
 Both get the same models, starting weights, batches and losses, for one seed. The plain loop is
 `nn.Sequential` and `optim.Adam` on tensors in memory. Like the authors' code it runs every epoch,

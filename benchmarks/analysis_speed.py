@@ -4,7 +4,6 @@ Run from the project's root: python -m benchmarks.analysis_speed
 Times are CPU seconds, so that other work on the machine hardly moves them.
 """
 
-import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.memory import peak_mb
 from studyapp.analysis.advice import advice_in
 from studyapp.analysis.reliance import EVENT_KINDS
 from studyapp.analysis.results import Results, analyze
@@ -65,7 +65,7 @@ def voting_alone(results: Results) -> None:
 def from_files(folder: Path, method: str) -> tuple[float, float]:
     """Seconds, and the peak memory of this process in MB."""
     seconds, _ = timed(lambda: analyze(read_study_data(folder), method=method))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, peak_mb()
 
 
 def main() -> None:

@@ -1,12 +1,10 @@
 """What the evidence cards are worth on cases that the model was not trained on, and their cost.
 
-python benchmarks/cards.py quality ../shared/data/images/ami-br
-python benchmarks/cards.py memory ../shared/data/images/bcss/regions/1008.jpg
+python -m benchmarks.cards quality ami-br
+python -m benchmarks.cards memory bcss/regions/1008.jpg
 """
 
 import argparse
-import resource
-import sys
 import time
 from collections import Counter
 from itertools import cycle, islice
@@ -15,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.memory import peak_mb
 from studyapp.imaging.source import open_source
 from studyapp.vision.bank import build_bank, middle
 from studyapp.vision.cards import explain
@@ -84,10 +83,9 @@ def memory(detector: Detector, image: Path, mpp: float) -> None:
             for _ in range(5):
                 batch = list(islice(detections, 20))
                 explain(detector, source, mpp, batch, bank=None, exclude_cases=(), seed=0)
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+            peak = peak_mb()
             print(
-                f"{done} cards: peak {peak_mb:.0f} MB, "
+                f"{done} cards: peak {peak:.0f} MB, "
                 f"{(time.perf_counter() - start) / 100:.3f} s a card"
             )
 

@@ -1,14 +1,12 @@
 """The detector's speed, as ratios within one run.
 
-    python benchmarks/detector.py ../shared/data/images/bcss/regions/1008.jpg [--device cuda]
+    python -m benchmarks.detector bcss/regions/1008.jpg [--device cuda]
 
 The field is 1600 px of that real tissue, searched down to the highest sensitivity.
 """
 
 import argparse
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +16,7 @@ import timm
 import torch
 from PIL import Image
 
+from benchmarks.memory import peak_mb
 from studyapp.imaging.picture import PictureSource
 from studyapp.vision.detector import DEFAULT_BATCH, Detector
 from studyapp.vision.manifest import STARTER_MODEL
@@ -76,8 +75,7 @@ def main() -> None:
     plain = Detector(options.model, device=options.device, tuned=False)
 
     tuned.detect(ten_fields, options.mpp)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_mb = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = peak_mb()
     work = {
         "baseline": sliding_b3(Image.fromarray(pixels), tuned.device),
         "detector": lambda: tuned.detect(field, options.mpp),
@@ -101,7 +99,7 @@ def main() -> None:
     for name, values in times.items():
         ratios = [value / own for value, own in zip(values, times["detector"], strict=True)]
         print(f"{name:18} {spread(values):28} s   {spread(ratios)} × the detector")
-    print(f"Peak memory of the process on ten fields: {peak_mb:.0f} MB")
+    print(f"Peak memory of the process on ten fields: {peak:.0f} MB")
 
 
 if __name__ == "__main__":

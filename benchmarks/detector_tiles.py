@@ -1,6 +1,6 @@
 """Copies the 99 tiles of MIDOG++ case 094 into a study folder: the starter model's validation set.
 
-python benchmarks/detector_tiles.py ../shared/data/images/midogpp-094 tiles-094
+python -m benchmarks.detector_tiles midogpp-094 tiles-094
 """
 
 import argparse

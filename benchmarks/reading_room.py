@@ -1,6 +1,6 @@
 """How soon the reading room answers a click, and "Next", on 1600 × 1600 px drawn tissue.
 
-    python benchmarks/reading_room.py
+    python -m benchmarks.reading_room
 
 It needs the built front end, the `dev` extra, and Chromium on PATH. It exits with 1 on a miss.
 """
@@ -8,18 +8,15 @@ It needs the built front end, the `dev` extra, and Chromium on PATH. It exits wi
 import os
 import platform
 import shutil
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-import django
 import numpy as np
 from playwright.sync_api import Page, Request, sync_playwright
 
+from benchmarks.local_server import install_in, server
 from studyapp.drawing.field import draw_field
 from studyapp.drawing.look import case_look
 
@@ -64,34 +61,16 @@ COLD_LOAD = """async (url) => {
 
 def seat_a_reader(folder: Path) -> dict[str, str]:
     """Makes the study, and returns the cookies of a reader who is at its first image."""
-    os.environ.update(DJANGO_SETTINGS_MODULE="studyapp.settings", METAPHASE_DATA=str(folder))
-    for name in ("DATABASE_URL", "REDIS_URL", "METAPHASE_URL"):
-        os.environ.pop(name, None)
-    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-    django.setup()
-    from studyapp.management.installation import migrate
+    install_in(folder)
     from studyapp.services.study_create import study_create
     from tests import support
 
-    migrate()
     path = support.write_study(folder / "source", images=IMAGES, size=(SIDE, SIDE), stages=[{}])
     for number in range(IMAGES):
         rng = np.random.default_rng(number)
         field = draw_field(rng, case_look(rng, number), SIDE, [])
         field.image.save(path.with_name(f"field-{number + 1}.png"), compress_level=1)
     return support.reader_cookies(support.bring_to(support.make_reader(study_create(path=path))))
-
-
-@contextmanager
-def server() -> Iterator[str]:
-    command = [Path(sys.executable).with_name("metaphase"), "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout
-            line = next(line for line in process.stdout if line.startswith("Serving"))
-            yield line.split()[-1].rstrip("/")
-        finally:
-            process.terminate()
 
 
 def time_next(page: Page, fetched: list[str]) -> list[tuple[float, float, int]]:
@@ -124,7 +103,7 @@ def time_marks(page: Page) -> list[tuple[int, float]]:
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         cookies = seat_a_reader(Path(folder))
-        with server() as url, sync_playwright() as playwright:
+        with server() as (url, _), sync_playwright() as playwright:
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=["--disable-gpu"]
             )

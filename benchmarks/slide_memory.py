@@ -6,9 +6,7 @@ It needs Linux, the built front end and the `dev` extra. It exits with 1 on a mi
 """
 
 import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +16,7 @@ from typing import Any
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
-import django
-
+from benchmarks.local_server import install_in, server
 from studyapp.imaging.tiles import TILE_PX, top_level
 
 SIDE, VIEWS, AT_ONCE = 100_000, 40, 6
@@ -28,17 +25,12 @@ GOAL_MB = 500
 
 def start_a_draft(folder: Path) -> tuple[str, dict[str, str]]:
     """Returns its slug, and the headers of its signed-in owner."""
-    os.environ.update(DJANGO_SETTINGS_MODULE="studyapp.settings", METAPHASE_DATA=str(folder))
-    for name in ("DATABASE_URL", "REDIS_URL", "METAPHASE_URL"):
-        os.environ.pop(name, None)
-    django.setup()
+    install_in(folder)
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from studyapp.management.installation import migrate
     from studyapp.services.drafts import draft_from_template
 
-    migrate()
     owner, client, csrf = User.objects.create_user("owner"), Client(), "a" * 32
     client.force_login(owner)
     cookie = f"metaphase_session={client.session.session_key}; metaphase_csrf={csrf}"
@@ -46,7 +38,7 @@ def start_a_draft(folder: Path) -> tuple[str, dict[str, str]]:
     return study.slug, {"Cookie": cookie, "X-CSRFToken": csrf}
 
 
-def peak_mb(pid: int) -> float:
+def peak_mb_of(pid: int) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 10**6
 
@@ -88,19 +80,15 @@ def main() -> int:
         slug, headers = start_a_draft(Path(folder))
         tissue = noise(512, 512) // 4 + bytearray([160, 80, 140])
         slide = write_huge_slide(Path(folder, "huge.tiff"), SIDE, tissue=tissue)
-        command = [sys.executable, "-m", "studyapp", "serve", "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                url = next(line for line in server.stdout if line.startswith("Serving")).split()[-1]
-                urlopen(f"{url.rstrip('/')}/login").close()
-                idle = peak_mb(server.pid)
-                tiles = work(url.rstrip("/"), slug, headers, slide)
-                peak = peak_mb(server.pid)
-                lists = Path(f"/proc/{server.pid}/task").glob("*/children")
-                workers = [peak_mb(int(pid)) for file in lists for pid in file.read_text().split()]
-            finally:
-                server.terminate()
+        with server() as (url, pid):
+            urlopen(f"{url}/login").close()
+            idle = peak_mb_of(pid)
+            tiles = work(url, slug, headers, slide)
+            peak = peak_mb_of(pid)
+            lists = Path(f"/proc/{pid}/task").glob("*/children")
+            workers = [
+                peak_mb_of(int(child)) for file in lists for child in file.read_text().split()
+            ]
     decoded_mb = SIDE**2 * 3 / 10**6
     print(f"Web server before the upload: {idle:.0f} MB")
     print(f"At its peak, over {tiles} tiles and 2 regions: {peak:.0f} MB (goal: {GOAL_MB} MB)")
