@@ -13,7 +13,7 @@ from urllib.request import Request, urlopen
 
 from studyapp.domain.errors import InputError
 from studyapp.formats.midogpp import Slide, read_catalogue
-from studyapp.formats.table import write_table
+from studyapp.formats.table_writer import write_table
 from studyapp.imaging.source import open_source
 
 FILES_URL = "https://ndownloader.figshare.com/files"

@@ -12,17 +12,7 @@ from pathlib import Path
 from studyapp.domain.errors import InputError, cannot_open
 from studyapp.formats.numbers import NO_VALUE, ambiguous_mark, decimal_marks, parse_number
 from studyapp.formats.sheets import sheets_as_csv
-from studyapp.formats.table_writer import csv_lines, unescape, write_table
-
-__all__ = [
-    "Row",
-    "Table",
-    "csv_lines",
-    "open_text",
-    "read_bare_numbers",
-    "read_table",
-    "write_table",
-]
+from studyapp.formats.table_writer import unescape
 
 MAX_BYTES = 256 * 2**20
 HEADER_SEARCH_LINES = 50

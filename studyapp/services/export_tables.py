@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from studyapp.formats.table import write_table
+from studyapp.formats.table_writer import write_table
 from studyapp.selectors.tables import Row
 
 

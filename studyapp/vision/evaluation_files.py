@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
-from studyapp.formats.table import write_table
+from studyapp.formats.table_writer import write_table
 from studyapp.vision.evaluation import MIDOG_RADIUS_UM, Evaluation, Scores, f_beta
 
 _MEASURES = ("precision", "recall", "f1")

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from studyapp.domain.errors import InputError
 from studyapp.formats import table as table_module
-from studyapp.formats.table import csv_lines, read_table, write_table
+from studyapp.formats.table import read_table
+from studyapp.formats.table_writer import csv_lines, write_table
 
 
 @pytest.fixture
