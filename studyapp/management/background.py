@@ -9,9 +9,11 @@ import time
 from collections.abc import Collection
 
 from django.core.management.base import CommandError, CommandParser
+from django.db import connection
 
 from studyapp.management import database
 from studyapp.management.installation import migrate
+from studyapp.outages import outage_of
 from studyapp.selectors.heartbeats import live_duties
 from studyapp.tasks import periodic
 
@@ -34,12 +36,16 @@ def check(duties: Collection[str]) -> None:
 
 def begin(duties: Collection[str]) -> None:
     """Returns once the database is there and up to date."""
+    logging.captureWarnings(True)
     signal.signal(signal.SIGTERM, lambda *_: end())
     for second in itertools.count():
         try:
             migrate(to_stay=True)
             break
-        except database.Unreachable as error:
+        except Exception as error:
+            if not (isinstance(error, database.Unreachable) or outage_of(error)):
+                raise
+            connection.close()
             if second % SECONDS_BETWEEN_COMPLAINTS == 0:
                 logger.warning("Waiting. %s", error)
             time.sleep(1)

@@ -1,5 +1,6 @@
 """The web server, with the local worker beside it."""
 
+import logging
 import signal
 import socket
 import subprocess
@@ -45,6 +46,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
+    logging.captureWarnings(True)
     host, port = listener.getsockname()[:2]
     settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
     server = create_server(

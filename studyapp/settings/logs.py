@@ -12,7 +12,7 @@ EXTRA_FIELDS = ("method", "route", "status", "ms")
 def route_of(request: Any) -> str:
     """The pattern that matched. The path itself may hold a token, a reader's code or a name."""
     match = getattr(request, "resolver_match", None)
-    return f"/{match.route}" if match else "(no route)"
+    return f"/{match.route.removesuffix('$')}" if match else "(no route)"
 
 
 def without_paths(record: logging.LogRecord) -> bool:

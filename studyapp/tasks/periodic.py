@@ -8,9 +8,10 @@ from collections.abc import Callable, Collection
 from datetime import datetime
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 from django.utils import timezone
 
+from studyapp.outages import describe, outage_of
 from studyapp.services.heartbeats import heartbeats_purge, heartbeats_write
 from studyapp.services.mail import handing_over, mails_queue_due, mails_send
 from studyapp.services.previews import previews_purge
@@ -40,10 +41,11 @@ def _attempt(chore: Callable[[], object]) -> None:
     """One that fails keeps no other from running, and is tried again in the next round."""
     try:
         chore()
-    except (OperationalError, InterfaceError) as error:
-        logger.warning("Periodic work waits for the database: %s", str(error).partition("\n")[0])
-    except Exception:
-        logger.exception("Periodic work failed, and will be tried again")
+    except Exception as error:
+        if outage := outage_of(error):
+            logger.warning("%s. Periodic work will be tried again.", describe(outage, error))
+        else:
+            logger.exception("Periodic work failed, and will be tried again")
 
 
 def start() -> None:
