@@ -1,5 +1,6 @@
 """What a study is set up from: uploads, and the slides and pictures that they become."""
 
+import os
 import uuid
 from pathlib import Path, PurePath
 
@@ -17,7 +18,6 @@ class Upload(models.Model):
     size = models.PositiveBigIntegerField()
     # As the browser gives it. With the name and size, it tells that a file is the same one again.
     modified = models.BigIntegerField()
-    received = models.PositiveBigIntegerField(default=0)
     # The stage whose tutorial video it is; 0 for an image or a slide.
     stage = models.PositiveSmallIntegerField(default=0)
 
@@ -30,6 +30,15 @@ class Upload(models.Model):
     @property
     def path(self) -> Path:
         return self.study.folder / "uploads" / f"{self.key}{PurePath(self.name).suffix.lower()}"
+
+    @property
+    def received(self) -> int:
+        try:
+            # Opened, since a network folder may answer a bare question of size from its cache.
+            with self.path.open("rb") as file:
+                return file.seek(0, os.SEEK_END)
+        except FileNotFoundError:
+            return 0
 
 
 class Material(models.Model):

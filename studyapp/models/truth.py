@@ -53,7 +53,6 @@ class TruthFile(models.Model):
     places = JsonText()
 
     class Meta:
-        ordering = ["name"]
         constraints = [models.UniqueConstraint(fields=["study", "name"], name="truth_file_once")]
 
     def __str__(self) -> str:

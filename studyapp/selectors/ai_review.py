@@ -29,7 +29,7 @@ class LevelReview:
 
 def image_reviews(study: Study) -> list[ImageReview]:
     proposals = defaultdict(list)
-    showable = Proposal.objects.filter(image__study=study, level__isnull=False)
+    showable = Proposal.objects.filter(image__study=study, level__isnull=False).order_by("id")
     for image_id, x, y, level in showable.values_list("image", "x", "y", "level"):
         proposals[image_id].append(((x, y), level or 1))
     truth, equivocal = scoring_truth(study)

@@ -15,6 +15,7 @@ from studyapp.analysis.method import Method
 from studyapp.domain.hashing import json_hash
 from studyapp.formats.study_data import read_study_data
 from studyapp.models import Analysis, Job, Proposal, Reading, StageAnswer, Study
+from studyapp.selectors.jobs import unfinished_job
 from studyapp.selectors.scores import scored_readings
 
 
@@ -27,9 +28,7 @@ def analysis_of(study: Study, method: Method) -> Analysis | None:
 
 
 def analysis_job(study: Study, method: Method) -> Job | None:
-    """The newest, unless it ended well."""
-    job = study.jobs.filter(kind=Job.Kind.ANALYSE, options=job_options(method)).last()
-    return job if job and job.state != Job.State.DONE else None
+    return unfinished_job(study, Job.Kind.ANALYSE, **job_options(method))
 
 
 def has_data(study: Study) -> bool:

@@ -16,7 +16,7 @@ def lock_cautions(study: Study) -> list[str]:
     finished = Count("sittings", filter=Q(sittings__finished_at__isnull=False))
     active = study.readers.filter(enrolled_at__isnull=False, withdrawn_at=None)
     readers = active.annotate(finished=finished).filter(finished__lt=len(study.protocol.stages))
-    codes = ", ".join(readers.values_list("code", flat=True))
+    codes = ", ".join(readers.order_by("id").values_list("code", flat=True))
     return [f"These readers have not finished: {codes}."] * bool(codes) + truth_gaps(study)
 
 

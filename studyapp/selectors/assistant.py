@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from studyapp.models import Assistant, Card, Image, Job, Proposal, Study
+from studyapp.models import Assistant, Card, Image, Proposal, Study
 
 
 def assistant_of(study: Study) -> Assistant | None:
@@ -44,7 +44,8 @@ def imported_proposals(study: Study) -> list[dict[str, Any]]:
     """With their evidence, as the rows of a table that would bring them in again."""
     proposals = Proposal.objects.filter(image__study=study).select_related("image", "card")
     rows = []
-    for proposal in proposals.order_by("image__name", "number"):
+    # Sorted here: the protocol's hash covers them, and databases differ on the order of names.
+    for proposal in sorted(proposals, key=lambda proposal: (proposal.image.name, proposal.number)):
         row = {"image": proposal.image.name, "x": proposal.x, "y": proposal.y}
         row["score"] = proposal.score
         if card := getattr(proposal, "card", None):
@@ -53,10 +54,3 @@ def imported_proposals(study: Study) -> list[dict[str, Any]]:
                 row[f"subclass_{part['name'].lower().replace(' ', '_')}"] = part["probability"]
         rows.append({column: value for column, value in row.items() if value is not None})
     return rows
-
-
-def latest_jobs(study: Study) -> list[Job]:
-    """The newest job of each kind that readers wait for, unless it ended well."""
-    awaited = study.jobs.filter(kind__in=[Job.Kind.DETECT, Job.Kind.SIMULATE])
-    newest = {job.kind: job for job in awaited}
-    return [job for job in newest.values() if job.state != Job.State.DONE]

@@ -4,23 +4,7 @@ from collections import Counter
 
 from studyapp.formats.slide_place import place_of
 from studyapp.imaging.placement import Rectangle
-from studyapp.models import Image, Job, Material, Study
-
-_OPEN = (Job.State.QUEUED, Job.State.RUNNING)
-
-
-def has_open_job(study: Study, kind: str) -> bool:
-    return study.jobs.filter(kind=kind, state__in=_OPEN).exists()
-
-
-def jobs_with(study: Study, kind: str, **options: object) -> list[Job]:
-    return [job for job in study.jobs.filter(kind=kind) if options.items() <= job.options.items()]
-
-
-def unfinished_job(study: Study, kind: str, **options: object) -> Job | None:
-    """The newest of that kind and with those options, if it is still open or has failed."""
-    job = next(reversed(jobs_with(study, kind, **options)), None)
-    return job if job and job.state not in (Job.State.DONE, Job.State.CANCELLED) else None
+from studyapp.models import Image, Material, Study
 
 
 def _cut_from(slide: Material) -> list[Image]:

@@ -1,18 +1,19 @@
 """What stands between a draft and its launch, and what is only worth a second look."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import PurePath
 from typing import Literal
 
 from studyapp.domain.protocol import Target
+from studyapp.domain.wording import first_few
 from studyapp.formats.slide_place import place_of
 from studyapp.imaging.placement import Rectangle
 from studyapp.models import Image, Job, Proposal, Study
 from studyapp.selectors.assistant import assistant_of
-from studyapp.selectors.drafts import has_open_job
+from studyapp.selectors.jobs import open_jobs
 from studyapp.selectors.progress import current_consent
 from studyapp.selectors.truth import truth_gaps
 from studyapp.vision.manifest import case_key, read_manifest
@@ -26,11 +27,6 @@ _SHORT_WASH_OUT_DAYS = 14
 class Finding:
     part: Part  # where it is mended
     text: str
-
-
-def _some(names: Iterable[object]) -> str:
-    listed = [str(name) for name in names]
-    return ", ".join(listed[:5]) + (f" and {len(listed) - 5} more" if len(listed) > 5 else "")
 
 
 def blockers(study: Study) -> list[Finding]:
@@ -49,8 +45,8 @@ def _image_blockers(study: Study, images: list[Image], tests: list[Image]) -> It
     elif study.protocol.crossover and len({image.case for image in tests}) < 2:
         yield Finding("images", "A crossover splits the cases in two, so it needs at least two.")
     if waiting := study.materials.filter(is_slide=False):
-        yield Finding("images", f"The pixel size of {_some(waiting)} is still to be given.")
-    if has_open_job(study, Job.Kind.HOT_SPOTS):
+        yield Finding("images", f"The pixel size of {first_few(waiting)} is still to be given.")
+    if open_jobs(study, Job.Kind.HOT_SPOTS):
         yield Finding("images", "The detector is still looking for hot spots.")
     for first, second, how in _shared_tissue(images):
         if first.practice != second.practice:
@@ -90,7 +86,7 @@ def _ai_blockers(study: Study, tests: list[Image]) -> Iterator[Finding]:
         name_of = {image.pixel_hash: image.name for image in tests}
         manifest = read_manifest(assistant.model_folder)
         if seen := manifest.overlap({image.case for image in tests}, name_of):
-            names = _some(name_of.get(item, item) for item in seen)
+            names = first_few(name_of.get(item, item) for item in seen)
             yield Finding(
                 "ai",
                 f"The model was trained on this study's images or cases ({names}), so it would "
@@ -114,12 +110,12 @@ def advice(study: Study) -> list[Finding]:
 def _image_advice(study: Study, images: list[Image]) -> Iterator[Finding]:
     tests = [image for image in images if not image.practice]
     if unfinished := study.uploads.all():
-        yield Finding("images", f"The upload of {_some(unfinished)} did not finish.")
+        yield Finding("images", f"The upload of {first_few(unfinished)} did not finish.")
     cut = {image.extra.get("slide") for image in images}
     if unused := [
         slide for slide in study.materials.filter(is_slide=True) if slide.name not in cut
     ]:
-        yield Finding("images", f"No region has been placed on {_some(unused)}.")
+        yield Finding("images", f"No region has been placed on {first_few(unused)}.")
     if len(tests) > 1 and all(image.case == image.name for image in tests):
         yield Finding(
             "images",
@@ -130,16 +126,18 @@ def _image_advice(study: Study, images: list[Image]) -> Iterator[Finding]:
     for image in tests:
         spellings[case_key(image.case)].add(image.case)
     if alike := [" and ".join(sorted(cases)) for cases in spellings.values() if len(cases) > 1]:
-        yield Finding("images", f"These count as different cases, but look alike: {_some(alike)}.")
+        yield Finding(
+            "images", f"These count as different cases, but look alike: {first_few(alike)}."
+        )
     twice = [f"{a} and {b}" for a, b, _ in _shared_tissue(tests)]
     if twice:
-        yield Finding("images", f"Some tissue would be read twice, in {_some(twice)}.")
+        yield Finding("images", f"Some tissue would be read twice, in {first_few(twice)}.")
     if images and len(tests) == len(images):
         yield Finding("tutorial", "No image is for practice, so readers learn on scored ones.")
     if (assistant := assistant_of(study)) and not assistant.model_hash:
         bare = study.images.filter(practice=False, proposals=None)
         if bare:
-            yield Finding("ai", f"The AI's table has no proposal on {_some(bare)}.")
+            yield Finding("ai", f"The AI's table has no proposal on {first_few(bare)}.")
     if any(image.extra.get("picked_by") == "hot_spot" for image in tests) and study.protocol.ai:
         yield Finding(
             "images",

@@ -8,16 +8,12 @@ from django.db.models import QuerySet
 
 from studyapp.analysis.limits import LEAST_CASES
 from studyapp.analysis.power.assumptions import MOST_CASES, design_of
-from studyapp.models import Job, PowerPlan, Study
+from studyapp.models import PowerPlan, Study
 from studyapp.selectors.access import studies_of
 
 
 def power_plan(study: Study) -> PowerPlan | None:
     return PowerPlan.objects.filter(study=study).first()
-
-
-def newest_power_job(study: Study) -> Job | None:
-    return study.jobs.filter(kind=Job.Kind.POWER).last()
 
 
 def possible_pilots(user: AbstractBaseUser | AnonymousUser) -> QuerySet[Study]:

@@ -8,7 +8,7 @@ from django.db.models import Prefetch, QuerySet
 
 from studyapp.analysis.scoring import Counts, compare
 from studyapp.models import Ask, Image, Queue, RoutedCell, RoutedStage, Study
-from studyapp.selectors.team_labels import truths_by_image
+from studyapp.selectors.scores import scoring_truth
 from studyapp.teams.routing import Route, counted, majority
 
 CLASSIFIER_NAME = "classifier"
@@ -163,7 +163,7 @@ def case_counts(study: Study, found: list[Verdict]) -> list[CaseCount]:
     of_case: dict[str, list[Image]] = {}
     for image in study.images.filter(withdrawn=False):
         of_case.setdefault(image.case, []).append(image)
-    sure, equivocal = truths_by_image([study])
+    sure, equivocal = scoring_truth(study)
 
     def score(image: Image) -> Counts:
         points = [(v.cell.x, v.cell.y) for v in of_image.get(image.pk, []) if v.result]

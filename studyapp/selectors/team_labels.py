@@ -1,7 +1,6 @@
 """The labels that a study's team may learn from."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -11,8 +10,7 @@ from django.db.models import QuerySet
 from studyapp.domain.hashing import json_hash
 from studyapp.domain.orientation import Point
 from studyapp.models import Ask, Assistant, Image, Mark, Reader, Reading, Study
-from studyapp.selectors.scores import points_by_owner
-from studyapp.selectors.truth import truth_points
+from studyapp.selectors.scores import points_by_owner, scoring_truth
 from studyapp.teams.material import Field, case_name
 from studyapp.teams.needs import CASES_A_READER, Need, label_needs
 from studyapp.vision.install import ai_installed
@@ -22,15 +20,6 @@ PointsOf = dict[int, list[Point]]
 
 def usable_readers() -> QuerySet[Reader]:
     return Reader.objects.filter(withdrawn_at=None, erased_at=None, exclusion_reason="")
-
-
-def truths_by_image(studies: Iterable[Study]) -> tuple[PointsOf, PointsOf]:
-    """The sure cells, and the equivocal ones."""
-    rows = [
-        row for s in studies for row in truth_points(s).values_list("equivocal", "image", "x", "y")
-    ]
-    sure = points_by_owner(row[1:] for row in rows if not row[0])
-    return sure, points_by_owner(row[1:] for row in rows if row[0])
 
 
 def has_own_model(study: Study) -> bool:
@@ -66,7 +55,13 @@ class Supply:
 
     @cached_property
     def truths(self) -> tuple[PointsOf, PointsOf]:
-        return truths_by_image({image.study for image in self.images})
+        """The sure cells and the equivocal ones, in this study and its routed stages."""
+        sure: PointsOf = defaultdict(list)
+        equivocal: PointsOf = defaultdict(list)
+        for own, doubted in map(scoring_truth, {image.study for image in self.images}):
+            sure |= own
+            equivocal |= doubted
+        return sure, equivocal
 
     @property
     def needs(self) -> list[Need]:

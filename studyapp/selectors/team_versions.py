@@ -6,7 +6,7 @@ from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from studyapp.models import Image, Job, Reader, Role, Study, TeamVersion
+from studyapp.models import Image, Reader, Role, Study, TeamVersion
 from studyapp.selectors.access import studies_of
 from studyapp.selectors.team_labels import usable_readers
 from studyapp.vision.manifest import Seen
@@ -37,10 +37,6 @@ def offered_version(study: Study) -> TeamVersion | None:
 def version_members(version: TeamVersion) -> list[Reader]:
     readers = Reader.objects.in_bulk(version.members)
     return [readers[pk] for pk in version.members]
-
-
-def latest_job(study: Study, kind: str) -> Job | None:
-    return study.jobs.filter(kind=kind).last()
 
 
 def images_to_route(study: Study) -> QuerySet[Image]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from studyapp.domain.wording import first_few
 from studyapp.models import Image, Study, TruthPoint, TruthRound, TruthVersion
 
 
@@ -39,7 +40,7 @@ def truth_gaps(study: Study) -> list[str]:
     if open_round(study):
         gaps.append("The annotators have not finished their round.")
     if truth_version(study) and (names := [image.name for image in unlabelled_images(study)]):
-        listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+        listed = first_few(names, 3)
         gaps.append(
             f"The truth says nothing of {listed}. Label them, or confirm that they have no "
             f"{study.protocol.target.plural}. Until then nothing is scored."
@@ -62,7 +63,7 @@ class VersionSummary:
 def version_summaries(study: Study) -> list[VersionSummary]:
     """Newest first."""
     cells: dict[int, dict[tuple[int, float, float], bool]] = defaultdict(dict)
-    points = TruthPoint.objects.filter(version__study=study)
+    points = TruthPoint.objects.filter(version__study=study).order_by("id")
     for number, image, x, y, equivocal in points.values_list(
         "version__number", "image", "x", "y", "equivocal"
     ):

@@ -80,7 +80,9 @@ class Preview:
 def import_preview(study: Study) -> Preview:
     images = list(study.images.filter(withdrawn=False))
     places, radius_um = all_places(images), study.protocol.target.radius_um
-    files = [(file, AnnotationFile.from_json(file.content)) for file in study.truth_files.all()]
+    # Sorted here: the order goes into exports, and databases differ on the order of names.
+    by_name = sorted(study.truth_files.all(), key=lambda file: file.name)
+    files = [(file, AnnotationFile.from_json(file.content)) for file in by_name]
     landed: dict[Image, list[Cell]] = {image: [] for image in images}
     sources = []
     for file, content in files:

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from studyapp.analysis.method import Method
@@ -18,12 +17,12 @@ from studyapp.models import Study
 from studyapp.reports import write_results
 from studyapp.selectors.archive import current_analysis, needs_report
 from studyapp.services.study_export import study_export
+from studyapp.services.study_files import scratch_folder
 
 
 def archive_write(*, study: Study, out: IO[bytes], now: datetime) -> None:
     """The report is always that of the data beside it: both are stored, or both are made now."""
-    with TemporaryDirectory(dir=study.folder, prefix=".archive-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder(study) as folder:
         if analysis := current_analysis(study):
             shutil.copytree(analysis.data_folder, folder / layout.DATA)
             shutil.copytree(analysis.results_folder, folder / layout.REPORT)

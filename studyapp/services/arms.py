@@ -5,6 +5,7 @@ from django.db import transaction
 from studyapp.domain.crossover import blocked_sequence
 from studyapp.domain.randomisation import blocked_arm
 from studyapp.models import Reader, Stratum
+from studyapp.services.locks import held
 
 
 @transaction.atomic
@@ -34,8 +35,8 @@ def _stratifying_answer(reader: Reader) -> str:
 
 
 def _take_place(reader: Reader, answer: str, *, arm: str) -> int:
-    held = Stratum.objects.select_for_update()
-    stratum, _ = held.get_or_create(study=reader.study, answer=answer, arm=arm)
+    strata = held(Stratum.objects.all())
+    stratum, _ = strata.get_or_create(study=reader.study, answer=answer, arm=arm)
     stratum.places_taken += 1
     stratum.save(update_fields=["places_taken"])
     return stratum.places_taken - 1

@@ -9,6 +9,7 @@ from statistics import median
 from django.conf import settings
 from django.db import transaction
 
+from studyapp.disk import flush_folder
 from studyapp.domain.errors import InputError, Refused
 from studyapp.domain.protocol import AiSettings
 from studyapp.domain.ready_forms import READY_FORMS
@@ -17,8 +18,9 @@ from studyapp.formats.evidence import read_evidence
 from studyapp.formats.study_folder import read_points
 from studyapp.models import Assistant, Card, Detection, Proposal, Study
 from studyapp.selectors.assistant import assistant_of
+from studyapp.services.draft_images import check_label
 from studyapp.services.drafts import draft_edit, lock_draft
-from studyapp.services.study_files import move_into_place, scratch_folder
+from studyapp.services.study_files import move_into_place, remove_once_unused, scratch_folder
 from studyapp.vision.bank_manifest import read_bank_manifest
 from studyapp.vision.install import require_ai
 from studyapp.vision.manifest import read_manifest
@@ -63,6 +65,7 @@ def assistant_use_model(
     """It makes its proposals after the launch, when the images can no longer change."""
     require_a_detector()
     manifest = read_manifest(model)
+    check_label(manifest.name, "model's name")
     ai = _with_thresholds_for(manifest.thresholds, ai)
     identity = {"model_name": manifest.name, "model_hash": manifest.sha256}
     if bank:
@@ -78,6 +81,7 @@ def assistant_use_model(
         shutil.copytree(model, scratch / "model", copy_function=shutil.copyfile)
         if bank:
             shutil.copytree(bank, scratch / "bank")
+        flush_folder(scratch)  # Slow, so not under the lock.
         with transaction.atomic():
             _show(study, ai)
             assistant = _replace_assistant(study, **identity)
@@ -136,8 +140,7 @@ def _show(study: Study, ai: AiSettings) -> None:
 def _drop_assistant(study: Study) -> None:
     if old := assistant_of(study):
         proposals_delete(study=study)
-        for folder in (old.model_folder, old.bank_folder):
-            shutil.rmtree(folder, ignore_errors=True)
+        remove_once_unused(study, [old.model_folder, old.bank_folder])
         old.delete()
 
 

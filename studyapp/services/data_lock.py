@@ -1,20 +1,20 @@
 """The data lock: closing a study for good, and fixing its export under a hash."""
 
-import shutil
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from django.db import transaction
 
+from studyapp.disk import flush_folder
 from studyapp.domain.errors import Refused
 from studyapp.formats.data_lock import LOCK_RECORD, write_json, write_lock
 from studyapp.models import Job, Study
+from studyapp.selectors.jobs import open_jobs
 from studyapp.services.audit import audit_record
-from studyapp.services.jobs import OPEN
-from studyapp.services.locks import lock
+from studyapp.services.locks import lock, lock_readers
 from studyapp.services.study_changes import study_close
 from studyapp.services.study_export import exported_images, locked_tables, write_tables
+from studyapp.services.study_files import move_into_place, scratch_folder
 
 JOBS_THAT_WRITE_DATA = (Job.Kind.DETECT, Job.Kind.SIMULATE, Job.Kind.ROUTE, Job.Kind.PREPARE)
 
@@ -25,13 +25,14 @@ def study_lock(*, study: Study, by: str, now: datetime) -> str:
     The tables are written between two transactions, so other studies' readers never wait for them.
     """
     _freeze(study, now)
-    with TemporaryDirectory(dir=study.folder, prefix=".lock-") as scratch:
-        (tables := Path(scratch, "tables")).mkdir()
+    with scratch_folder(study) as tables:
         facts = write_tables(study, tables)
         pixels = {image.name: image.pixel_hash for image in exported_images(study)}
         record = {"locked_at": study.locked_at, **facts, "pixel_hashes": pixels}
         write_json(tables / LOCK_RECORD, record)
-        _keep(study, tables, write_lock(tables), by, now)
+        lock_hash = write_lock(tables)
+        flush_folder(tables)  # Slow, so not under the lock.
+        _keep(study, tables, lock_hash, by, now)
     return study.lock_hash
 
 
@@ -42,12 +43,12 @@ def _freeze(study: Study, now: datetime) -> None:
         raise Refused(f'The data of "{study}" are already locked.')
     if study.imported:
         raise Refused(f'"{study}" was imported, and cannot be changed here, so it needs no lock.')
-    if job := study.jobs.filter(kind__in=JOBS_THAT_WRITE_DATA, state__in=OPEN).first():
+    if jobs := open_jobs(study, *JOBS_THAT_WRITE_DATA):
+        job = jobs[0]
         raise Refused(f'"{job.get_kind_display()}" is still at work. Wait for it, or cancel it.')
     if study.closed_at is None:
         study_close(study=study, now=now)
-    # Waits for any reading that is being stored.
-    list(study.readers.select_for_update())
+    lock_readers(study)
     study.locked_at = study.locked_at or now
     study.save(update_fields=["locked_at"])
 
@@ -57,8 +58,7 @@ def _keep(study: Study, tables: Path, lock_hash: str, by: str, now: datetime) ->
     lock(study)
     if study.lock_hash:  # A second click got there first.
         return
-    shutil.rmtree(locked_tables(study), ignore_errors=True)
-    tables.rename(locked_tables(study))
+    move_into_place(tables, locked_tables(study))
     study.lock_hash = lock_hash
     study.save(update_fields=["lock_hash"])
     audit_record(study=study, by=by, action="lock data", detail=lock_hash, now=now)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+from django.db import transaction
+
 from studyapp.domain.errors import Refused
 from studyapp.models import Assistant, Card, Detection, Image, Job, Proposal
 from studyapp.services.jobs import job_step
+from studyapp.services.locks import lock_to_change
 
 
+@transaction.atomic
 def detection_store(*, job: Job, image: Image, found: Sequence[tuple[Proposal, Card]]) -> None:
+    lock_to_change(job.study)
     with job_step(job=job):
         if Assistant.objects.filter(study=job.study, frozen_at__isnull=False).exists():
             raise Refused("The AI is frozen: readers have started a stage with it.")

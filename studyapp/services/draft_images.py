@@ -12,10 +12,14 @@ from studyapp.domain.pixel_size import MPP_RANGE, plausible_mpp
 from studyapp.formats.study_images import MAX_IMAGES, LoadedImage, check_name
 from studyapp.models import Image, Study
 from studyapp.selectors.truth import open_round, truth_points, truth_version, unlabelled_images
-from studyapp.services.disk import move_into_place
 from studyapp.services.drafts import lock_draft
 from studyapp.services.jobs import Within
-from studyapp.services.study_files import pixels_write, remove_once_unused, scratch_folder
+from studyapp.services.study_files import (
+    move_into_place,
+    pixels_write,
+    remove_once_unused,
+    scratch_folder,
+)
 from studyapp.services.truth import truth_amend
 
 MAX_LABEL = 200
@@ -23,9 +27,8 @@ MAX_LABEL = 200
 
 def check_label(text: str, what: str) -> None:
     if len(text) > MAX_LABEL or "\0" in text:
-        raise InputError(
-            f'The {what} "{one_line(text)[:40]}" must be plain text of up to {MAX_LABEL} characters.'
-        )
+        start = one_line(text)[:40]
+        raise InputError(f'The {what} "{start}" is not plain text of up to {MAX_LABEL} characters.')
 
 
 def clean_case(case: str) -> str:
@@ -45,25 +48,31 @@ def image_add(*, study: Study, loaded: LoadedImage, within: Within = transaction
     check_mpp(loaded.mpp)
     with scratch_folder(study) as scratch:
         digest = pixels_write(folder=scratch, pixels=loaded.pixels)
-        with within():
-            lock_draft(study)
-            if study.images.filter(name=loaded.name).exists():
-                raise InputError(f'There is already an image called "{loaded.name}".')
-            if study.images.count() >= MAX_IMAGES:
-                raise InputError(f"The study is at the limit of {MAX_IMAGES} images.")
-            image = study.images.create(
-                position=(study.images.aggregate(last=Max("position"))["last"] or 0) + 1,
-                name=loaded.name,
-                case=clean_case(loaded.case),
-                width=loaded.pixels.width,
-                height=loaded.pixels.height,
-                mpp=loaded.mpp,
-                practice=loaded.practice,
-                pixel_hash=digest,
-                extra=loaded.extra,
-            )
-            _note_whether_labelled(study)
-            move_into_place(scratch, image.folder)
+        with transaction.atomic():
+            lock_draft(study)  # Before a job's row, as whoever deletes a job takes them.
+            with within():
+                image = _new_image(study, loaded, digest)
+                move_into_place(scratch, image.folder)
+    return image
+
+
+def _new_image(study: Study, loaded: LoadedImage, digest: str) -> Image:
+    if study.images.filter(name=loaded.name).exists():
+        raise InputError(f'There is already an image called "{loaded.name}".')
+    if study.images.count() >= MAX_IMAGES:
+        raise InputError(f"The study is at the limit of {MAX_IMAGES} images.")
+    image = study.images.create(
+        position=(study.images.aggregate(last=Max("position"))["last"] or 0) + 1,
+        name=loaded.name,
+        case=clean_case(loaded.case),
+        width=loaded.pixels.width,
+        height=loaded.pixels.height,
+        mpp=loaded.mpp,
+        practice=loaded.practice,
+        pixel_hash=digest,
+        extra=loaded.extra,
+    )
+    _note_whether_labelled(study)
     return image
 
 

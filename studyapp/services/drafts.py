@@ -4,27 +4,33 @@ import filecmp
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.utils.text import slugify
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from studyapp.disk import flush_folder
 from studyapp.domain.errors import InputError, Refused
 from studyapp.domain.protocol import Protocol
 from studyapp.formats.study_file import explain, problems_of
 from studyapp.formats.study_templates import template_protocol
 from studyapp.models import Job, Study
 from studyapp.selectors.access import DEMO_ACCOUNT
-from studyapp.selectors.drafts import has_open_job
+from studyapp.selectors.jobs import open_jobs
 from studyapp.services.audit import audit_record
 from studyapp.services.erasure import throwaway_study_delete
 from studyapp.services.locks import lock
-from studyapp.services.study_files import new_study_folder, scratch_folder
+from studyapp.services.slugs import save_under_free_slug, save_under_slug
+from studyapp.services.study_files import (
+    move_into_place,
+    new_study_folder,
+    remove_once_unused,
+    scratch_folder,
+    videos_in_use,
+)
 
 VIDEO_SUFFIXES = (".mp4", ".webm")
 
@@ -40,7 +46,7 @@ class ProtocolFaults(InputError):
 def require_draft(study: Study) -> None:
     if study.launched_at:
         raise Refused("The study has been launched, so its set-up can no longer be changed.")
-    if has_open_job(study, Job.Kind.PREPARE):
+    if open_jobs(study, Job.Kind.PREPARE):
         raise Refused("The study is being launched. To change it, cancel the launch first.")
 
 
@@ -56,12 +62,6 @@ def require_may_start_studies(user: User) -> None:
         raise Refused("The demo's account cannot start a study. Sign in with one of your own.")
 
 
-def free_slug(title: str) -> str:
-    stem = slugify(title)[:40].strip("-_") or "study"
-    taken = {"demo", *Study.objects.filter(slug__startswith=stem).values_list("slug", flat=True)}
-    return next(s for s in chain([stem], (f"{stem}-{n}" for n in count(2))) if s not in taken)
-
-
 @transaction.atomic
 def draft_start(
     *,
@@ -74,17 +74,17 @@ def draft_start(
     """`fields` are further columns of the study's row."""
     if owner:
         require_may_start_studies(owner)
-    study = Study.objects.create(
-        slug=slug or free_slug(protocol.title),
-        protocol_data=protocol.model_dump(mode="json"),
-        has_truth=False,
-        **fields,
-    )
+    study = Study(protocol_data=protocol.model_dump(mode="json"), has_truth=False, **fields)
+    if slug:
+        save_under_slug(study, slug)
+    else:
+        save_under_free_slug(study, protocol.title)
     study.consent_texts.create(version=1, text=consent)
     if owner:
         study.memberships.create(user=owner)
         audit_record(study=study, by=str(owner), action="create", now=study.created_at)
     study.folder.mkdir(parents=True)
+    flush_folder(study.folder)
     return study
 
 
@@ -118,9 +118,7 @@ def draft_edit(*, study: Study, changes: Mapping[str, Any]) -> None:
     study.protocol = _checked(study.protocol_data | dict(changes))
     study.protocol_data = study.protocol.model_dump(mode="json")
     study.save(update_fields=["protocol_data"])
-    used = set(map(study.video_path, study.protocol.stage_numbers))
-    for video in set(study.video_folder.glob("*")) - used:
-        video.unlink()
+    remove_once_unused(study, set(study.video_folder.glob("*")) - videos_in_use(study))
 
 
 @transaction.atomic
@@ -157,6 +155,7 @@ def draft_set_video(*, study: Study, stage: int, file: Path, name: str) -> None:
         raise InputError(f"{file} is not an MP4 or WebM file on this machine.")
     with scratch_folder(study) as scratch:
         copy = shutil.copyfile(file, scratch / "video")
+        flush_folder(scratch)  # Slow, so not under the lock.
         with transaction.atomic():
             lock_draft(study)
             others = [s.video for n, s in enumerate(study.protocol.stages, 1) if n != stage]
@@ -164,8 +163,7 @@ def draft_set_video(*, study: Study, stage: int, file: Path, name: str) -> None:
             if name in others and shared.exists() and not filecmp.cmp(shared, copy, shallow=False):
                 name = f"stage-{stage}-{name}"[-200:]
             draft_edit_stage(study=study, stage=stage, changes={"video": name})
-            study.video_folder.mkdir(exist_ok=True)
-            copy.replace(study.video_folder / name)
+            move_into_place(copy, study.video_folder / name)
 
 
 @transaction.atomic

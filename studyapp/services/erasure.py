@@ -1,9 +1,7 @@
 """The one place that deletes readers' records."""
 
-import shutil
 from collections.abc import Iterable
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from django.db import models, transaction
@@ -13,7 +11,8 @@ from studyapp.domain.errors import Refused
 from studyapp.models import Contact, Job, Reader, Study
 from studyapp.selectors.withdrawal import Outcome, same_person, withdrawal_outcome
 from studyapp.services.audit import audit_record
-from studyapp.services.locks import lock
+from studyapp.services.locks import held, lock, lock_readers
+from studyapp.services.study_files import remove_after_commit
 from studyapp.services.team_erasure import team_forget_reader
 
 
@@ -38,14 +37,10 @@ def throwaway_study_delete(*, study: Study) -> None:
         raise Refused(
             f'"{routed}" is read by a team that was trained on "{study}". Delete it first.'
         )
-    folders = [one.folder for one in (study, *study.previews.all())]
+    for one in (study, *held(study.previews.order_by("id"))):
+        lock_readers(one)
+        remove_after_commit(one.folder)
     _purge(Study.objects.filter(pk=study.pk))
-    transaction.on_commit(lambda: _remove(folders))
-
-
-def _remove(folders: list[Path]) -> None:
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)  # A worker may be clearing up its own.
 
 
 @transaction.atomic
@@ -54,13 +49,20 @@ def reader_withdraw(*, reader: Reader, by: str | None, now: datetime) -> None:
 
     `by` is None when readers do it themselves. Doing it twice changes nothing.
     """
-    for one in same_person(reader):
-        lock(study := one.study)
+    # Copies are made under the first study's row, so none can be added after they are listed.
+    lock((reader.origin or reader).study)
+    family = same_person(reader)
+    for one in family:
+        lock(one.study)
+    for one in family:
+        study = one.study
         lock(one)
         if one.withdrawn_at:
             continue
         outcome = withdrawal_outcome(study)
-        Contact.objects.filter(reader=one).delete()
+        # Held against mail that is being queued to it, which would make the commit fail.
+        for contact in Contact.objects.select_for_update().filter(reader=one):
+            contact.delete()
         one.withdrawn_at = max(now, study.locked_at or now)
         one.link_counter += 1
         one.save(update_fields=["withdrawn_at", "link_counter"])
@@ -84,5 +86,4 @@ def _erase(reader: Reader, now: datetime) -> None:
     study.jobs.filter(kind=Job.Kind.ANALYSE).delete()
     study.analyses.all().delete()
     # Folders that a killed worker left behind have no row, and hold an export too.
-    folders = list((study.folder / "analyses").glob("*"))
-    transaction.on_commit(lambda: _remove(folders))
+    remove_after_commit(*(study.folder / "analyses").glob("*"))

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from studyapp.domain.errors import InputError
 from studyapp.formats.study_folder import ImageRow, read_images
 from studyapp.models import Image, Material, Study
-from studyapp.services.draft_images import images_update
+from studyapp.services.draft_images import MAX_LABEL, images_update
 from studyapp.services.drafts import require_draft
 from studyapp.services.materials import picture_size_give, slide_describe
 
@@ -78,8 +78,10 @@ def _check_row(table: Path, thing: Material | Image, row: ImageRow) -> None:
             f'{table}, row {row.line}: "{thing}" is {thing.width} × {thing.height} px, not '
             f"{row.width} × {row.height}. Check that the row is for this file."
         )
-    if len(row.case) > 200:
-        raise InputError(f"{table}, row {row.line}: the case is over 200 characters. Shorten it.")
+    if len(row.case) > MAX_LABEL:
+        raise InputError(
+            f"{table}, row {row.line}: the case is over {MAX_LABEL} characters. Shorten it."
+        )
 
 
 def _apply(thing: Material | Image, row: ImageRow) -> None:

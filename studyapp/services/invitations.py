@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from studyapp.domain.errors import InputError, Refused
-from studyapp.domain.people import Person, clean_address, clean_person, one_line
+from studyapp.domain.people import MAX_NAME, Person, clean_address, clean_person, one_line
 from studyapp.models import Contact, Mail, Reader, Recruitment, Study
 from studyapp.selectors.links import readers_with_links
 from studyapp.selectors.monitor import readers_progress
@@ -19,16 +19,11 @@ from studyapp.selectors.recruiting import (
 )
 from studyapp.services.locks import lock
 from studyapp.services.mail import mails_queue
-from studyapp.services.readers import reader_reissue_link, readers_add
+from studyapp.services.readers import reader_reissue_link, readers_add, refuse_if_routed
 
 
 def recruitment_save(*, study: Study, **fields: Any) -> Recruitment:
     return Recruitment.objects.update_or_create(study=study, defaults=fields)[0]
-
-
-def refuse_if_routed(study: Study) -> None:
-    if study.routed:
-        raise Refused("A routed study is read by the team that it was made for, and nobody else.")
 
 
 def _mail_links(readers: Iterable[Reader], now: datetime) -> int:
@@ -57,12 +52,14 @@ def readers_invite(*, study: Study, people: Sequence[Person], now: datetime) -> 
 @transaction.atomic
 def links_mail_unsent(*, study: Study, now: datetime) -> int:
     """For readers who were added while there was no mail server, and for a routed study's."""
+    lock(study)
     return _mail_links([row.reader for row in uninvited(readers_progress(study, now))], now)
 
 
 @transaction.atomic
 def link_replace(*, reader: Reader, now: datetime) -> bool:
     """Says whether the new link will be mailed."""
+    lock(reader.study)
     reader_reissue_link(reader=reader)
     reader.mails.filter(kind=Mail.Kind.INVITATION).exclude(state=Mail.State.SENT).delete()
     return bool(_mail_links([reader], now))
@@ -71,6 +68,7 @@ def link_replace(*, reader: Reader, now: datetime) -> bool:
 @transaction.atomic
 def reader_remind(*, reader: Reader, now: datetime) -> None:
     """Sends now the one reminder that this stage would bring later."""
+    lock(reader.study)
     (row,) = readers_progress(reader.study, now, only=reader)
     owed = [(row.reader, Mail.Kind.REMINDER, reminder_number(row))]
     if not (can_be_reminded(row) and mails_queue(owed=owed, now=now)):
@@ -90,7 +88,7 @@ def contact_change(*, reader: Reader, name: str, email: str, now: datetime) -> b
     moved = email != contact.email
     if moved and (reason := barred_addresses(study).get(email)):
         raise InputError(reason)
-    contact.name, contact.email = one_line(name), email
+    contact.name, contact.email = one_line(name)[:MAX_NAME], email
     contact.save(update_fields=["name", "email"])
     if not moved:
         return False

@@ -1,6 +1,5 @@
 """From a draft to a study that readers can join, and back while none has."""
 
-import shutil
 from datetime import datetime
 
 from django.db import transaction
@@ -18,7 +17,7 @@ from studyapp.services.draft_images import images_remove
 from studyapp.services.drafts import lock_draft
 from studyapp.services.jobs import job_enqueue
 from studyapp.services.locks import lock
-from studyapp.services.study_files import orientations_encode
+from studyapp.services.study_files import orientations_encode, remove_after_commit
 
 
 class NotReady(InputError):
@@ -56,8 +55,8 @@ def launch_finish(*, study: Study, now: datetime) -> None:
     require_ready(study)
     study.protocol_hash, study.launched_at = _protocol_hash(study), now
     study.save(update_fields=["protocol_hash", "launched_at"])
+    remove_after_commit(*(study.folder / "uploads").glob("*"))
     study.uploads.all().delete()
-    shutil.rmtree(study.folder / "uploads", ignore_errors=True)
     if (assistant := assistant_of(study)) and assistant.model_hash:
         job_enqueue(study=study, kind=Job.Kind.DETECT)
 

@@ -1,6 +1,5 @@
 """Taking pictures and slides into a draft, whether uploaded or picked from the server's folder."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -16,13 +15,21 @@ from studyapp.imaging.slide import SlideSource, names_other_files
 from studyapp.imaging.source import PixelSource, open_source
 from studyapp.imaging.tiles import OVERVIEW_PX, release_open_slides
 from studyapp.models import Image, Job, Material, Study
-from studyapp.selectors.drafts import jobs_with, region_counts, regions_of
+from studyapp.selectors.drafts import region_counts, regions_of
+from studyapp.selectors.jobs import jobs_with
 from studyapp.selectors.slide_folder import allowed_file, material_path
-from studyapp.services.draft_images import check_mpp, image_add, images_update
+from studyapp.services.draft_images import check_mpp, clean_case, image_add, images_update
 from studyapp.services.drafts import lock_draft, require_draft
-from studyapp.services.study_files import move_into_place, scratch_folder, thumbnail_of
+from studyapp.services.study_files import (
+    move_into_place,
+    remove_after_commit,
+    scratch_folder,
+    thumbnail_of,
+)
 
 MAX_PICKED_AT_ONCE = 50
+# It leaves room for a number after a name that is taken.
+MAX_FILE_NAME = 180
 
 
 @dataclass
@@ -43,6 +50,13 @@ def errors_naming(path: Path, name: str) -> Iterator[None]:
     except InputError as error:
         error.args = (str(error).replace(str(path), name).replace(f"{path.parent}/", ""),)
         raise
+
+
+def check_file_name(name: str) -> None:
+    if not name.isprintable() or len(name) > MAX_FILE_NAME:
+        raise InputError(
+            f"A file's name must be plain text of up to {MAX_FILE_NAME} characters. Rename it."
+        )
 
 
 def materials_pick(*, study: Study, files: Sequence[str]) -> list[str]:
@@ -86,6 +100,7 @@ def _dicom_series(path: Path) -> str:
 
 
 def _take_in(study: Study, arrival: Arrival) -> None:
+    check_file_name(arrival.name)
     if not arrival.picked_as and names_other_files(arrival.path):
         raise InputError(f"{arrival.name}: this is an index to other files, and not a slide.")
     with open_source(arrival.path) as source:
@@ -166,7 +181,7 @@ def picture_size_give(
 def slide_describe(*, slide: Material, case: str, mpp: float | None) -> None:
     """What changes here changes for the regions that have been cut from it too."""
     lock_draft(slide.study)
-    regions = [image for image, _ in regions_of(slide)]
+    regions, case = [image for image, _ in regions_of(slide)], clean_case(case)
     if mpp != slide.mpp:
         check_mpp(mpp)
     for image in regions:
@@ -185,4 +200,4 @@ def material_remove(*, material: Material) -> None:
         search.delete()
     material.delete()
     release_open_slides()
-    shutil.rmtree(material.folder, ignore_errors=True)
+    remove_after_commit(material.folder)

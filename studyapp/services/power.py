@@ -16,7 +16,8 @@ from studyapp.models import Job, PowerPlan, Study
 from studyapp.reports.power import plan_document
 from studyapp.reports.rendering import figure_png, figure_svg
 from studyapp.selectors.analyses import has_data
-from studyapp.services.jobs import OPEN, job_cancel, job_count, job_enqueue, job_last_step
+from studyapp.selectors.jobs import open_jobs
+from studyapp.services.jobs import job_cancel, job_count, job_enqueue, job_last_step
 from studyapp.services.locks import lock
 from studyapp.services.study_export import study_export
 
@@ -26,7 +27,7 @@ def power_request(*, study: Study, typed: dict[str, Any], pilot: Study | None) -
     """It takes the place of any plan that is still being worked out."""
     lock(study)
     options = {"typed": typed, "pilot": pilot and pilot.pk}
-    for job in study.jobs.filter(kind=Job.Kind.POWER, state__in=OPEN):
+    for job in open_jobs(study, Job.Kind.POWER):
         if job.options != options:
             with suppress(Refused):  # It has just ended.
                 job_cancel(job=job)

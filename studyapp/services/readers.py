@@ -26,11 +26,17 @@ def lock_at_step(reader: Reader, *steps: Step) -> Position:
     return position
 
 
+def refuse_if_routed(study: Study) -> None:
+    if study.routed:
+        raise Refused("A routed study is read by the team that it was made for, and nobody else.")
+
+
 @transaction.atomic
 def readers_add(*, study: Study, count: int, simulated: bool = False) -> list[Reader]:
     if not 1 <= count <= MAX_NEW_READERS:
         raise InputError(f"Add between 1 and {MAX_NEW_READERS} readers at a time.")
     lock(study)
+    refuse_if_routed(study)
     if study.launched_at is None:
         raise Refused(f'"{study}" is a draft. Launch it before you add readers.')
     if study.imported:

@@ -15,7 +15,8 @@ from studyapp.imaging.placement import Rectangle, random_in_tissue
 from studyapp.imaging.source import open_source
 from studyapp.models import Image, Job, Material, Study
 from studyapp.selectors.assistant import assistant_of
-from studyapp.selectors.drafts import hot_spot_count, jobs_with, regions_of
+from studyapp.selectors.drafts import hot_spot_count, regions_of
+from studyapp.selectors.jobs import jobs_with
 from studyapp.selectors.slide_folder import material_path
 from studyapp.services.assistant_create import require_a_detector
 from studyapp.services.draft_images import image_add

@@ -15,12 +15,13 @@ from studyapp.services.locks import lock, lock_to_change
 from studyapp.teams.routing import Need, Route, answers_wanted, share_out
 
 
+@transaction.atomic
 def cells_store(
     *, job: Job, stage: RoutedStage, cells: Sequence[RoutedCell], now: datetime
 ) -> None:
     """All at once, because capacities are shared out over all the images."""
+    _lock_while_open(stage.study)  # Before the job's row, as whoever deletes a job takes them.
     with job_step(job=job):
-        _lock_while_open(stage.study)
         lock(stage)
         if stage.routed_at:
             return

@@ -8,9 +8,11 @@ from datetime import datetime
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from studyapp.disk import flush_folder
 from studyapp.domain.errors import InputError, Refused
 from studyapp.domain.hashing import json_hash
 from studyapp.domain.protocol import Arm, Protocol, Stage
+from studyapp.domain.wording import first_few
 from studyapp.models import Contact, Image, Job, Queue, Reader, RoutedStage, Study, TeamVersion
 from studyapp.selectors.team_versions import (
     images_to_route,
@@ -64,6 +66,7 @@ def routed_stage_start(
     )
     with draft_undone_on_error(study):
         twins = [_copy_image(image, study) for image in images]
+        flush_folder(study.folder)
         with transaction.atomic():
             lock(source)
             if offered_version(source) != version:
@@ -94,9 +97,8 @@ def _check_images(version: TeamVersion, images: list[Image]) -> None:
     if not images:
         raise InputError("That study has no test images. Add some to it first.")
     if known := known_cases(version, images):
-        more = f" and {len(known) - 5} more" * (len(known) > 5)
         raise InputError(
-            f"The team or its readers have already met the cases {', '.join(known[:5])}{more}, by "
+            f"The team or its readers have already met the cases {first_few(known)}, by "
             "name or by their pixels, so its counts there would flatter it. Remove those images, "
             "or rename cases that only share a name."
         )

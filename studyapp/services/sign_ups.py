@@ -9,11 +9,13 @@ from studyapp.domain.errors import Refused
 from studyapp.domain.people import Person, clean_person, one_line
 from studyapp.models import Reader, Recruitment, SignUp, Study
 from studyapp.selectors.recruiting import barred_addresses
-from studyapp.services.invitations import readers_invite, recruitment_save, refuse_if_routed
+from studyapp.services.invitations import readers_invite, recruitment_save
 from studyapp.services.locks import lock
+from studyapp.services.readers import refuse_if_routed
 
 REQUESTS_AN_HOUR = 100
 REQUESTS_TO_A_LINK = 500
+MAX_ABOUT = 300
 
 
 @transaction.atomic
@@ -53,7 +55,9 @@ def sign_up_request(*, recruitment: Recruitment, person: Person, about: str, now
     recruitment.save()
     asked, barred = study.sign_ups.filter(email=email).exists(), barred_addresses(study)
     if not asked and email not in barred:
-        study.sign_ups.create(name=name, email=email, about=one_line(about), made_at=now)
+        study.sign_ups.create(
+            name=name, email=email, about=one_line(about)[:MAX_ABOUT], made_at=now
+        )
 
 
 @transaction.atomic

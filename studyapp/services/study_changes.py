@@ -10,7 +10,7 @@ from studyapp.models import Amendment, ConsentText, Sitting, Study
 from studyapp.selectors.progress import current_consent
 from studyapp.services.audit import audit_record
 from studyapp.services.drafts import consent_text
-from studyapp.services.locks import lock, lock_to_change
+from studyapp.services.locks import lock, lock_readers, lock_to_change
 from studyapp.services.reasons import checked_reason
 from studyapp.services.sittings import sitting_finish_if_read
 
@@ -44,7 +44,7 @@ def image_withdraw(*, study: Study, name: str, reason: str, by: str, now: dateti
         raise Refused("That is the last test image. Close the study instead.")
     _record(study, Amendment.Kind.WITHDRAW_IMAGE, name, reason, by, now)
     # Readers are held, so that none completes their other last image unseen by the check below.
-    list(study.readers.select_for_update())
+    lock_readers(study)
     image.withdrawn = True
     image.save(update_fields=["withdrawn"])
     for sitting in Sitting.objects.filter(reader__study=study, finished_at=None):
@@ -71,6 +71,8 @@ def study_close(*, study: Study, now: datetime) -> None:
         raise Refused(f'"{study}" is already closed.')
     if study.launched_at is None:
         raise Refused(f'"{study}" is a draft, and has not been launched.')
+    # Nothing that is scored may be stored once the answers can be out.
+    lock_readers(study)
     study.closed_at = now
     study.frozen_at = study.frozen_at or now
     study.save(update_fields=["closed_at", "frozen_at"])

@@ -8,12 +8,14 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from studyapp.disk import flush_folder
 from studyapp.domain.errors import Refused
 from studyapp.domain.protocol import Protocol
-from studyapp.models import Card, Detection, Image, Proposal, Study
+from studyapp.models import Card, Detection, Image, Proposal, Role, Study, Unblinding
 from studyapp.selectors.assistant import assistant_of
 from studyapp.selectors.progress import current_consent
 from studyapp.services.drafts import draft_start, draft_undone_on_error
+from studyapp.services.locks import lock
 from studyapp.services.truth import truth_copy
 
 
@@ -27,7 +29,16 @@ def study_clone(*, study: Study, title: str, owner: User) -> Study:
     protocol = study.protocol.model_copy(update={"title": title})
     images = list(study.images.filter(withdrawn=False))
     with copy_of(study, protocol, images, owner=owner) as clone:
+        Unblinding.objects.bulk_create(
+            Unblinding(study=clone, user_id=u) for u in _unblinded(study)
+        )
         return clone
+
+
+def _unblinded(study: Study) -> set[int]:
+    """Whoever has seen the AI and readers' marks on these images cannot annotate their copies."""
+    present = study.memberships.exclude(role=Role.ANNOTATOR).values_list("user", flat=True)
+    return {*present, *study.unblindings.values_list("user", flat=True)}
 
 
 @contextmanager
@@ -45,12 +56,15 @@ def copy_of(
         for name in ("videos", "model", "bank"):
             if (study.folder / name).is_dir():
                 shutil.copytree(study.folder / name, copy.folder / name)
+        if not copy.preview_of_id:
+            flush_folder(copy.folder)
         _copy_rows(study, copy, images)
         yield copy
 
 
 @transaction.atomic
 def _copy_rows(study: Study, copy: Study, images: Sequence[Image]) -> None:
+    lock(study)  # So that its truth and AI are those of one moment.
     twins = {image.pk: _twin(image, study=copy) for image in images}
     Image.objects.bulk_create(twins.values())
     truth_copy(source=study, target=copy)

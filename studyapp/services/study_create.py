@@ -1,6 +1,5 @@
 """From a study file to a launched study: all of it, or nothing."""
 
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from uuid import uuid4
@@ -33,6 +32,9 @@ from studyapp.services.drafts import (
     draft_undone_on_error,
 )
 from studyapp.services.launch import NotReady, image_prepare, launch_finish, require_ready
+from studyapp.services.locks import held
+from studyapp.services.slugs import save_under_slug
+from studyapp.services.study_files import remove_after_commit
 from studyapp.services.truth import truth_save
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
 
@@ -143,13 +145,12 @@ def _distinct_points(table: Path, sizes: dict[str, tuple[int, int]]) -> list[Poi
 @transaction.atomic
 def _launch_as(draft: Study, slug: str, replace: bool) -> Study:
     # Asked again under a lock: someone may have enrolled while the pixels were written.
-    Study.objects.select_for_update().filter(slug=slug).first()
+    held(Study.objects.filter(slug=slug)).first()
     study = Study.objects.get(pk=draft.pk)
     if old := _study_to_replace(slug, replace):
         _hand_over(draft, old)
         study.pk, study.created_at = old.pk, old.created_at
-    study.slug = slug
-    study.save()
+    save_under_slug(study, slug)
     launch_finish(study=study, now=timezone.now())
     return study
 
@@ -164,4 +165,4 @@ def _hand_over(draft: Study, old: Study) -> None:
         model._default_manager.filter(study=old).delete()
         model._default_manager.filter(study=draft).update(study=old)
     Study.objects.filter(pk=draft.pk).delete()
-    transaction.on_commit(lambda: shutil.rmtree(old.folder, ignore_errors=True))
+    remove_after_commit(old.folder)

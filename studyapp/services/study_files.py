@@ -2,26 +2,47 @@
 
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from django.db import transaction
 from PIL import Image as Picture
 
-from studyapp.disk import written_whole
+from studyapp.disk import flush_folder, written_whole
 from studyapp.imaging.extent import fitted_size
 from studyapp.imaging.pixels import encode, pixel_hash, turn
-from studyapp.models import Image, Study
+from studyapp.models import Analysis, Image, Study, TeamVersion
 from studyapp.models.study import MASTER, THUMBNAIL
+from studyapp.outages import when_possible
 from studyapp.selectors.assistant import assistant_of
-from studyapp.services.disk import folder_kept_with, remove
+from studyapp.services.locks import held
 
 THUMBNAIL_PX = 240
 
 
-def new_study_folder(study: Study) -> AbstractContextManager[None]:
-    return folder_kept_with(Study.objects.filter(folder_name=study.folder_name), study.folder)
+@contextmanager
+def new_study_folder(study: Study) -> Iterator[None]:
+    """Files are slow, so they are written before the rows. If no row follows, they go again."""
+    study.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        if not Study.objects.filter(folder_name=study.folder_name).exists():
+            shutil.rmtree(study.folder, ignore_errors=True)
+
+
+@contextmanager
+def folder_for(product: Analysis | TeamVersion) -> Iterator[None]:
+    """Around a job's writing of a folder and then its row. If no row follows, the folder goes."""
+    try:
+        yield
+    except BaseException:
+        # The database is asked, as a commit may have held even though its answer was lost.
+        row = type(product).objects.filter(folder_name=product.folder_name)
+        if not when_possible(row.exists):
+            shutil.rmtree(product.folder, ignore_errors=True)
+        raise
 
 
 @contextmanager
@@ -35,14 +56,37 @@ def scratch_folder(study: Study) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def move_into_place(source: Path, target: Path) -> None:
+    """A file or a folder. It appears whole, and is on disk before the commit that names it."""
+    if not target.parent.is_dir():
+        target.parent.mkdir(exist_ok=True)
+        flush_folder(target.parent)
+    shutil.rmtree(target, ignore_errors=True)
+    source.replace(target)
+    flush_folder(target)
+
+
+def remove_after_commit(*paths: Path) -> None:
+    """Not before, or a failed commit would leave rows without their files."""
+    transaction.on_commit(lambda: _remove(paths))
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.is_file():
+            path.unlink(missing_ok=True)
+        else:
+            shutil.rmtree(path, ignore_errors=True)  # A worker may be clearing up its own.
+
+
 def remove_once_unused(study: Study, paths: Iterable[Path]) -> None:
-    """After the commit. These names are used again, so another request may have taken them."""
+    """As `remove_after_commit`, for names that another request may have taken again by then."""
     doomed = set(paths)
 
     @transaction.atomic
     def remove_those_unused() -> None:
-        if held := Study.objects.select_for_update(no_key=True).filter(pk=study.pk).first():
-            remove(doomed - _paths_in_use(held))
+        if current := held(Study.objects.filter(pk=study.pk)).first():
+            _remove(doomed - _paths_in_use(current))
 
     if doomed:
         transaction.on_commit(remove_those_unused)

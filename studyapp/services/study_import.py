@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +14,8 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from studyapp.analysis.data import StudyData
-from studyapp.domain.errors import InputError, Refused
+from studyapp.disk import flush_folder
+from studyapp.domain.errors import InputError
 from studyapp.domain.protocol import Protocol, Target
 from studyapp.formats.checksums import is_inside
 from studyapp.formats.data_lock import MANIFEST, read_json
@@ -22,16 +23,19 @@ from studyapp.formats.dictionary import is_study_file
 from studyapp.formats.study_archive import CheckedFolder, check_folder, top_of
 from studyapp.formats.study_data import read_study_data
 from studyapp.formats.study_file import checked_slug
-from studyapp.formats.study_images import ImageEntry, load_pixels
+from studyapp.formats.study_images import ImageEntry, load_image
 from studyapp.formats.study_plan import read_study_plan
 from studyapp.formats.table import Row
 from studyapp.formats.zip_archive import unzip
 from studyapp.models import AuditEntry, Image, Study
 from studyapp.services.audit import audit_record
-from studyapp.services.drafts import free_slug
-from studyapp.services.study_files import new_study_folder, pixels_store
+from studyapp.services.draft_images import check_label
+from studyapp.services.slugs import require_slug_free, save_under_free_slug, save_under_slug
+from studyapp.services.study_files import new_study_folder, pixels_write
 
 Warn = Callable[[str], None]
+
+_MAX_SIDE_PX = 2**31 - 1
 
 
 @contextmanager
@@ -66,7 +70,6 @@ def study_import(
         data = read_study_data(found.data)
         slug = checked_slug(slug or _own_name(source, found))
         study = Study(
-            slug=free_slug(slug) if owner else slug,
             imported=True,
             protocol_data=_protocol(data).model_dump(mode="json"),
             protocol_hash=data.digest,
@@ -77,7 +80,8 @@ def study_import(
             locked_at=found.lock.locked_at if found.lock else None,
             lock_hash=found.lock.hash if found.lock else "",
         )
-        _require_free(study.slug)
+        if not owner:
+            require_slug_free(slug)
         earlier = [_earlier_entry(study, row) for row in found.audit]
         with new_study_folder(study):
             _copy_tables(found, study.imported_tables)
@@ -87,10 +91,11 @@ def study_import(
                 for position, row in enumerate(rows, 1)
             ]
             for image in images:
+                _check_image(image)
                 _copy_pixels(found, image, warn)
+            flush_folder(study.folder)
             with transaction.atomic():
-                _require_free(study.slug)
-                study.save()
+                (save_under_free_slug if owner else save_under_slug)(study, slug)
                 Image.objects.bulk_create(images)
                 AuditEntry.objects.bulk_create(earlier)
                 audit_record(study=study, by=by, action="import", detail=study.lock_hash, now=now)
@@ -107,19 +112,24 @@ def _own_name(source: Path, found: CheckedFolder) -> str:
     return slugify(str(stated or folder))[:60] or "imported"
 
 
-def _require_free(slug: str) -> None:
-    if Study.objects.filter(slug=slug).exists():
-        raise Refused(f'There is already a study "{slug}". Give another name with --slug.')
+def _check_image(image: Image) -> None:
+    check_label(image.name, "image's name")
+    check_label(image.case, "case")
+    if max(image.width, image.height) > _MAX_SIDE_PX:
+        raise InputError(f'"{image}" cannot be {image.width} × {image.height} px. Check its row.')
 
 
 def _earlier_entry(study: Study, row: Row) -> AuditEntry:
     """Marked, so that a file cannot pass its entries off as this installation's own."""
     try:
         at = datetime.fromisoformat(row.text("at"))
-    except ValueError as error:
+        if timezone.is_naive(at):
+            raise row.error("its time has no time zone.")
+        at = at.astimezone(UTC)
+    except (ValueError, OverflowError) as error:
         raise row.error("its time cannot be read.") from error
-    if timezone.is_naive(at):
-        raise row.error("its time has no time zone.")
+    if "\0" in "".join(row.cells.values()):
+        raise row.error("it is not plain text.")
     by = row.text("by").removesuffix(" (imported)")[:180] + " (imported)"
     action, detail = row.text("action")[:100], row.text("detail")
     return AuditEntry(study=study, at=at, by=by, action=action, detail=detail)
@@ -161,13 +171,14 @@ def _copy_pixels(found: CheckedFolder, image: Image, warn: Warn) -> None:
     size = (image.width, image.height)
     entry = ImageEntry(image.name, image.case, path, "No pixels", image.mpp, size)
     try:
-        pixels, _ = load_pixels(entry, None)
+        pixels = load_image(entry, None).pixels
     except InputError as error:
         if expected is not None:
             raise
         warn(str(error))  # No number depends on them.
         return
-    pixels_store(image=image, pixels=pixels, orientations=[0])
+    image.folder.mkdir(parents=True)
+    image.pixel_hash = pixels_write(folder=image.folder, pixels=pixels)
     locked = found.lock.pixel_hashes.get(image.name) if found.lock else None
     if expected is not None and {expected, locked or expected} != {image.pixel_hash}:
         raise InputError(f'{path}: these are not the pixels that were read as "{image}".')

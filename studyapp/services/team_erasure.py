@@ -1,14 +1,12 @@
 """Taking an erased reader out of teams and routed stages."""
 
-import shutil
-from functools import partial
-
 from django.db import transaction
 from django.utils import timezone
 
 from studyapp.models import Decision, Queue, Reader, RoutedCell
 from studyapp.services.locks import lock
 from studyapp.services.routing_cells import cells_share_out
+from studyapp.services.study_files import remove_after_commit
 
 
 @transaction.atomic
@@ -19,7 +17,7 @@ def team_forget_reader(*, reader: Reader) -> None:
     for version in reader.team_versions.filter(erased_at=None).select_related("study"):
         version.erased_at, version.report = now, {"model": version.report["model"]}
         version.save(update_fields=["erased_at", "report"])
-        transaction.on_commit(partial(shutil.rmtree, version.folder, ignore_errors=True))
+        remove_after_commit(version.folder)
     if not study.routed:
         return
     Decision._base_manager.filter(ask__reader=reader).delete()

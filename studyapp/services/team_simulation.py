@@ -13,7 +13,7 @@ from studyapp.domain.simulation import Cell, Persona
 from studyapp.models import Ask, Image, Reader, RoutedCell, Study
 from studyapp.selectors.progress import Step, current_consent, reader_position
 from studyapp.selectors.routing_queue import open_asks
-from studyapp.selectors.team_labels import truths_by_image
+from studyapp.selectors.scores import truth_by_image
 from studyapp.services.readers import reader_consent
 from studyapp.services.routing_decisions import decisions_record, queue_open
 from studyapp.services.simulation import image_cells, reader_simulate
@@ -64,8 +64,8 @@ def _is_real(cell: RoutedCell) -> bool:
     if not study.has_truth:
         return cell.detector_score > 0.5
     cells = list(image.routed_cells.all())
-    truth, radius_px = truths_by_image([study])[0][image.pk], study.protocol.target.radius_um
-    found = compare([(c.x, c.y) for c in cells], truth, radius_px / image.mpp)
+    truth, radius_um = truth_by_image(study)[image.pk], study.protocol.target.radius_um
+    found = compare([(c.x, c.y) for c in cells], truth, radius_um / image.mpp)
     return cells.index(cell) in found.truth_of_mark
 
 

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Job, RoutedStage, Study
+from studyapp.selectors.jobs import latest_job
 from studyapp.selectors.team_labels import label_supply, team_obstacle
-from studyapp.selectors.team_versions import latest_job, offered_version
+from studyapp.selectors.team_versions import offered_version
 from studyapp.services.jobs import OPEN
 from studyapp.services.routing_cells import stage_tend
 from studyapp.services.team_simulation import queues_simulate

@@ -6,8 +6,9 @@ from django.db import transaction
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Image, Job, Study, TeamVersion
+from studyapp.selectors.jobs import open_jobs
 from studyapp.selectors.team_labels import Supply, label_supply, team_obstacle, usable_readers
-from studyapp.selectors.team_versions import latest_job, offered_version
+from studyapp.selectors.team_versions import offered_version
 from studyapp.services.jobs import job_enqueue, job_step
 from studyapp.services.locks import lock
 
@@ -29,20 +30,20 @@ def is_up_to_date(supply: Supply) -> bool:
 @transaction.atomic
 def team_retrain(*, study: Study) -> Job:
     lock(study)
-    if (job := latest_job(study, Job.Kind.RETRAIN)) and job.is_open:
-        return job
+    if under_way := open_jobs(study, Job.Kind.RETRAIN):
+        return under_way[0]
     if is_up_to_date(supply := enough_labels(study)):
         raise Refused("The newest version has already learnt from all the labels that there are.")
     return job_enqueue(study=study, kind=Job.Kind.RETRAIN, options={"labels": supply.digest})
 
 
+@transaction.atomic
 def version_keep(
     *, job: Job, version: TeamVersion, supply: Supply, rival: TeamVersion | None, now: datetime
 ) -> None:
     """`version` is unsaved, and was measured against `rival`."""
-    study = job.study
+    lock(study := job.study)  # Before the job's row, as whoever deletes a job takes them.
     with job_step(job=job):
-        lock(study)
         still_there = usable_readers().filter(pk__in=supply.reader_ids).count()
         withdrawn = Image.objects.filter(pk__in=[i.pk for i in supply.images], withdrawn=True)
         if (

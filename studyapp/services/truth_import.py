@@ -79,7 +79,9 @@ def truth_import_choose(
 
 def truth_import_discard(*, study: Study, name: str | None = None) -> None:
     """One file, or all."""
-    (study.truth_files.all() if name is None else study.truth_files.filter(name=name)).delete()
+    for file in study.truth_files.only("study", "name"):
+        if name in (None, file.name):
+            file.delete()
 
 
 @transaction.atomic

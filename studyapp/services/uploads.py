@@ -1,7 +1,5 @@
-"""Files that arrive in parts, and go on from where they stopped."""
+"""A draft's uploads: pictures, slides and videos, which go on from where they stopped."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath, PureWindowsPath
@@ -12,8 +10,9 @@ from studyapp.domain.errors import InputError
 from studyapp.imaging.source import IMAGE_SUFFIXES, PICTURE_SUFFIXES
 from studyapp.models import Study, Upload
 from studyapp.services.drafts import VIDEO_SUFFIXES, draft_set_video, lock_draft, require_draft
-from studyapp.services.materials import Arrival, materials_take_in
+from studyapp.services.materials import Arrival, check_file_name, materials_take_in
 from studyapp.services.study_files import scratch_folder
+from studyapp.services.upload_parts import part_append, require_room
 
 GB = 10**9
 MAX_SLIDE_BYTES = 20 * GB
@@ -21,8 +20,6 @@ MAX_PICTURE_BYTES = 1 * GB
 MAX_VIDEO_BYTES = 2 * GB
 MAX_UNFINISHED = 200
 PART_BYTES = 4 * 2**20
-# Readers' clicks are saved on the same disk.
-DISK_RESERVE_BYTES = 1 * GB
 # These are an index to other files, so they can only be picked from the server's folder.
 _INDEX_SUFFIXES = frozenset({".mrxs", ".vms", ".vmu"})
 UPLOAD_SUFFIXES = IMAGE_SUFFIXES - _INDEX_SUFFIXES
@@ -47,18 +44,13 @@ def upload_begin(*, study: Study, offered: FileOffered) -> Upload:
         return begun
     if study.uploads.count() >= MAX_UNFINISHED:
         raise InputError(f"{name}: {MAX_UNFINISHED} uploads are unfinished. Discard some first.")
-    if offered.size > shutil.disk_usage(study.folder).free - DISK_RESERVE_BYTES:
-        raise InputError(f"{name}: the server's disk has no room for it. Tell whoever runs it.")
-    upload = study.uploads.create(**same, stage=offered.stage)
-    upload.path.parent.mkdir(exist_ok=True)
-    upload.path.touch()
-    return upload
+    require_room(name, offered.size)
+    return study.uploads.create(**same, stage=offered.stage)
 
 
 def _check_offer(name: str, offered: FileOffered) -> None:
     suffix = PurePath(name).suffix.lower()
-    if not name.isprintable() or len(name) > 180:
-        raise InputError("A file's name must be plain text of up to 180 characters. Rename it.")
+    check_file_name(name)
     if offered.stage:
         limit = MAX_VIDEO_BYTES
         if suffix not in VIDEO_SUFFIXES:
@@ -82,18 +74,10 @@ def _check_offer(name: str, offered: FileOffered) -> None:
 
 
 def upload_append(*, upload: Upload, offset: int, part: bytes) -> int:
-    """Returns how much has now arrived. A part that is not the next one changes nothing."""
-    if offset + len(part) > upload.size:
-        raise InputError(f"{upload}: more was sent than its size. Choose the file again.")
-    if offset != upload.received:
-        return upload.received
-    with upload.path.open("r+b") as file:
-        file.seek(offset)
-        file.write(part)
-        file.flush()
-        os.fsync(file.fileno())
-    Upload.objects.filter(pk=upload.pk, received=offset).update(received=offset + len(part))
-    return offset + len(part)
+    """Returns how much has now arrived."""
+    return part_append(
+        path=upload.path, name=upload.name, size=upload.size, offset=offset, part=part
+    )
 
 
 def upload_discard(*, upload: Upload) -> None:

@@ -119,3 +119,10 @@ def test_a_lock_waits_for_the_ai_and_one_that_was_cut_short_is_finished(
     assert owner.post(at("exclude_reader", study, "R01"), {"reason": "Late"}).status_code == 409
     owner.post(at("lock", study), {"lock-typed": study.slug})
     assert len(read_csv(exported(study, tmp_path / "out") / "marks.csv")) == 2 and study.lock_hash
+
+
+def test_a_readers_address_can_be_put_right_after_the_lock(study, owner):
+    reader = named_reader(study)
+    locked(study)
+    owner.post(at("change_contact", study, reader.code), {"email": "new@clinic.example"})
+    assert Contact.objects.get().email == "new@clinic.example"

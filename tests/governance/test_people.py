@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from studyapp.models import StaffInvitation
+from studyapp.models import StaffInvitation, Study
 from studyapp.selectors.access import DEMO_ACCOUNT
 from tests.governance.support import at, logged, named_reader, staff
 
@@ -139,3 +139,17 @@ def test_changing_a_password_needs_the_old_one_and_signs_other_browsers_out(db):
     here.post("/account", {"old_password": "the old phrase", **new})
     assert (here.get("/").status_code, elsewhere.get("/").status_code) == (200, 302)
     assert User.objects.get().check_password(PASSWORD["password1"])
+
+
+def test_whoever_saw_a_studys_ai_cannot_annotate_its_clone(study, owner):
+    for name, role in (("present", "analyst"), ("former", "analyst"), ("blind", "annotator")):
+        staff(study, role, name)
+    owner.post(
+        at("change_member", study, study.memberships.get(user__username="former").pk),
+        {"remove": ""},
+    )
+    owner.post(at("clone_study", study), {"title": "Again"})
+    clone = Study.objects.get(slug="again")
+    for name in ("present", "former", "blind"):
+        owner.post(at("add_member", clone), {"member-username": name, "member-role": "annotator"})
+    assert [str(one.user) for one in clone.memberships.filter(role="annotator")] == ["blind"]

@@ -112,6 +112,7 @@ def test_questions_are_named_from_their_words(owner):
     assert owner.get("edit_stage_questions", 3, "after").status_code == 404
 
 
+@pytest.mark.django_db(transaction=True)  # Files go after the commit.
 def test_a_stage_takes_its_questions_and_video_along_when_it_moves_or_goes(owner, tmp_path):
     for stage in (1, 2):
         (tmp_path / "intro.mp4").write_bytes(MP4 + bytes([stage]))
@@ -186,6 +187,7 @@ def test_the_ai_is_changed_whole_or_not_at_all(ready):
     assert fields_of(ready.get("edit_ai"))["model_thresholds"] == ""
 
 
+@pytest.mark.django_db(transaction=True)  # Files go after the commit.
 def test_the_list_of_images_edits_and_removes_and_the_truth_keeps_up(ready, tmp_path):
     study = ready.study
     first, second, third = study.images.all()

@@ -10,7 +10,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 from PIL import Image as Picture
 
-from studyapp.services import uploads
+from studyapp.services import upload_parts, uploads
 from tests.imaging.files import noise, write_huge_slide
 from tests.setup.pages import csv_file, fields_of, picture, text_of
 
@@ -67,7 +67,9 @@ def test_an_offer_past_a_limit_is_refused_before_any_byte(owner, name, size, sta
 def test_an_upload_never_fills_the_disk_and_a_part_has_a_limit(owner, monkeypatch):
     begun = owner.offer("a.svs", 10**7)
     assert "holds up to" in owner.send(begun, 0, bytes(uploads.PART_BYTES + 1))["refusals"][0]
-    monkeypatch.setattr(uploads, "DISK_RESERVE_BYTES", shutil.disk_usage(settings.DATA_DIR).total)
+    monkeypatch.setattr(
+        upload_parts, "DISK_RESERVE_BYTES", shutil.disk_usage(settings.DATA_DIR).total
+    )
     assert "no room" in owner.offer("b.svs", 10**6)["refusals"][0]
 
 
@@ -114,6 +116,7 @@ def test_a_picture_keeps_its_pixels_and_is_taken_in_once(owner, tmp_path):
     assert "already has an image of that name" in owner.upload(picture(path, seed=5))[0]
 
 
+@pytest.mark.django_db(transaction=True)  # Files go after the commit.
 def test_a_pixel_size_is_asked_for_and_never_assumed(owner, tmp_path):
     screenshot = picture(tmp_path / "a.png", mpp=25_400 / 72)
     owner.upload(screenshot, picture(tmp_path / "b.jpg", seed=1, mpp=None))

@@ -5,6 +5,7 @@ from datetime import timedelta
 from random import Random
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from studyapp.models import Ask, Decision
@@ -196,3 +197,9 @@ def test_the_export_has_each_count_and_who_decided_and_none_moves_after_the_clos
     study_lock(study=study, by="", now=now)
     ended = post(client_of(late.reader), "decisions", late.reader, key_press(late, True))
     assert (ended.status_code, ended.json()["ended"]) == (410, "locked")
+
+
+def test_the_command_line_adds_no_reader_to_a_routed_stage(tmp_path):
+    study = make_stage(tmp_path, [SURE])
+    with pytest.raises(CommandError, match="and nobody else"):
+        call_command("study", "links", study.slug, "--add", "1")

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from studyapp.domain.errors import InputError, Refused
 from studyapp.formats.zip_archive import MAX_FILES, MAX_UNPACKED_BYTES
 from studyapp.models import Study
-from studyapp.services.archive_upload import upload_append, upload_path
+from studyapp.services.archive_upload import archive_append, archive_path
 from studyapp.services.drafts import require_may_start_studies
 from studyapp.services.study_import import study_import
 
@@ -31,11 +31,12 @@ class PartForm(forms.Form):
 def import_part(request: HttpRequest) -> JsonResponse:
     if not (form := PartForm(request.POST, request.FILES)).is_valid():
         return JsonResponse({"detail": "The file is empty, or did not arrive whole."}, status=400)
-    sent = form.cleaned_data
+    sent, user = form.cleaned_data, cast(User, request.user)
     try:
-        require_may_start_studies(cast(User, request.user))
-        received = upload_append(
-            path=upload_path(user_id=cast(User, request.user).pk, identity=sent["identity"]),
+        require_may_start_studies(user)
+        received = archive_append(
+            user_id=user.pk,
+            identity=sent["identity"],
             size=sent["size"],
             offset=sent["offset"],
             part=sent["part"].read(),
@@ -62,7 +63,7 @@ def import_study(request: HttpRequest) -> HttpResponse:
 
 def _import(request: HttpRequest) -> Study:
     user = cast(User, request.user)
-    path = upload_path(user_id=user.pk, identity=request.POST.get("identity", ""))
+    path = archive_path(user_id=user.pk, identity=request.POST.get("identity", ""))
     if not path.exists():
         raise InputError("No file has arrived. Choose one.")
     unreadable: list[str] = []

@@ -2,7 +2,7 @@ from django.urls import path
 
 from studyapp.pages.governance import account, audit, closing, importing, overview, people, readers
 
-_READER = "governance/readers/<str:code>"
+_READER = "governance/readers/<slug:code>"
 
 of_a_study = [
     path("governance", overview.governance, name="governance"),

@@ -7,14 +7,10 @@ from django.db.models import QuerySet
 
 from studyapp.analysis.power.assumptions import DESIGNS, MEASURED, Assumptions, limits_of
 from studyapp.models import Study
+from studyapp.pages.forms import Form, StudyField
 from studyapp.reports.wording import METRICS
 
 _ASKED = ("effect", "cases", "readers", "power")
-
-
-class _Pilot(forms.ModelChoiceField):
-    def label_from_instance(self, study: Any) -> str:
-        return f"{study.protocol.title} ({study.slug})"
 
 
 def _number_field(name: str) -> forms.Field:
@@ -34,10 +30,10 @@ def _number_field(name: str) -> forms.Field:
     return made
 
 
-class PlanForm(forms.Form):
+class PlanForm(Form):
     design = forms.ChoiceField(choices=DESIGNS.items())
     endpoint = forms.ChoiceField(choices=[(m, METRICS[m]) for m in ("f1", "precision", "recall")])
-    pilot = _Pilot(
+    pilot = StudyField(
         None,
         required=False,
         label="Pilot study",
@@ -47,7 +43,6 @@ class PlanForm(forms.Form):
 
     def __init__(self, *args: Any, pilots: QuerySet[Study], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.label_suffix = ""
         self.fields["pilot"].queryset = pilots  # type: ignore[attr-defined]
         self.fields |= {name: _number_field(name) for name in (*_ASKED, *MEASURED)}
 

@@ -8,13 +8,14 @@ from studyapp.models import Job, Study
 from studyapp.pages.power.forms import PlanForm
 from studyapp.pages.researcher.access import for_analysts
 from studyapp.selectors import power
+from studyapp.selectors.jobs import latest_job
 from studyapp.services.jobs import job_cancel
 from studyapp.services.power import power_request
 
 
 @for_analysts
 def power_page(request: HttpRequest, study: Study) -> HttpResponse:
-    job, pilots = power.newest_power_job(study), power.possible_pilots(request.user)
+    job, pilots = latest_job(study, Job.Kind.POWER), power.possible_pilots(request.user)
     if "cancel" in request.POST:
         if job and job.is_open:
             job_cancel(job=job)

@@ -5,9 +5,10 @@ from django import forms
 
 from studyapp.domain.protocol import Question, Questionnaire
 from studyapp.domain.ready_forms import READY_FORMS, ReadyForm, Scale
+from studyapp.pages.forms import Form
 
 
-class ConsentForm(forms.Form):
+class ConsentForm(Form):
     version = forms.IntegerField(widget=forms.HiddenInput)
     agreed = forms.BooleanField(
         label="I have read this, and I agree to take part.",
@@ -15,9 +16,9 @@ class ConsentForm(forms.Form):
     )
 
 
-class QuestionnaireForm(forms.Form):
+class QuestionnaireForm(Form):
     def __init__(self, questions: Sequence[Question], data: Any) -> None:
-        super().__init__(data, label_suffix="", prefix="q")
+        super().__init__(data, prefix="q")
         self.fields = {question.name: _field(question) for question in questions}
 
 
@@ -58,10 +59,9 @@ def _field(question: Question) -> forms.Field:
     return forms.CharField(label=label, required=question.required, max_length=1000)
 
 
-class DisplayForm(forms.Form):
+class DisplayForm(Form):
     spots = forms.TypedChoiceField(
         label="How many faint spots can you see, in the two panels together?",
-        label_suffix="",
         choices=[(n, n) for n in range(9)],
         coerce=int,
         widget=forms.RadioSelect,

@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from studyapp.domain.people import one_line
 from studyapp.domain.protocol import When
 from studyapp.models import Reader
 from studyapp.pages.reader import cookies
@@ -50,7 +51,7 @@ def home(request: HttpRequest, reader: Reader) -> HttpResponse:
 @at_step(Step.CONSENT)
 def consent(request: HttpRequest, reader: Reader, position: Position) -> HttpResponse:
     text = current_consent(reader.study)
-    form = ConsentForm(request.POST or None, initial={"version": text.version}, label_suffix="")
+    form = ConsentForm(request.POST or None, initial={"version": text.version})
     if form.is_valid():
         reader_consent(reader=reader, version=form.cleaned_data["version"], now=timezone.now())
         return redirect("reader:home")
@@ -122,7 +123,7 @@ def display(request: HttpRequest, reader: Reader, position: Position) -> HttpRes
         screen_height=form.cleaned_data["screen_height"],
         pixel_ratio=form.cleaned_data["pixel_ratio"],
         faint_spots_seen=not miscounted,
-        user_agent=request.headers.get("User-Agent", "")[:300],
+        user_agent=one_line(request.headers.get("User-Agent", ""))[:300],
     )
     display_check_record(reader=reader, browser=browser, display=checked, now=timezone.now())
     response = redirect("reader:home")

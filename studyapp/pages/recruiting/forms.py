@@ -6,13 +6,9 @@ from django.core.files.uploadedfile import UploadedFile
 from studyapp.domain.errors import InputError
 from studyapp.domain.people import MAX_ADDRESS, MAX_NAME, clean_address
 from studyapp.formats.people_list import MAX_BYTES, read_pasted_people, read_people_file
+from studyapp.pages.forms import Form
 from studyapp.services.readers import MAX_NEW_READERS
-
-
-class Form(forms.Form):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
+from studyapp.services.sign_ups import MAX_ABOUT
 
 
 class AddressField(forms.CharField):
@@ -97,7 +93,7 @@ class SignUpForm(Form):
     name = forms.CharField(label="Your name", max_length=MAX_NAME)
     email = AddressField()
     about = forms.CharField(
-        label="Where you work, and in what role (optional)", max_length=300, required=False
+        label="Where you work, and in what role (optional)", max_length=MAX_ABOUT, required=False
     )
 
 

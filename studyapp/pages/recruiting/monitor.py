@@ -12,20 +12,21 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import InputError, Refused
-from studyapp.formats.table import csv_lines
+from studyapp.formats.table_writer import csv_lines
 from studyapp.models import Mail, Role, Study
 from studyapp.pages.recruiting.common import added, note_site, readers_tab
 from studyapp.pages.recruiting.forms import AddReadersForm
 from studyapp.pages.researcher.access import base_url, for_analysts, for_owners, for_roles
 from studyapp.pages.researcher.tabs import study_tabs
 from studyapp.selectors.access import role_in
-from studyapp.selectors.assistant import assistant_is_complete, latest_jobs
+from studyapp.selectors.assistant import assistant_is_complete
+from studyapp.selectors.jobs import jobs_awaited_by_readers
 from studyapp.selectors.links import reader_link, readers_with_links
 from studyapp.selectors.monitor import STUCK_AFTER, contact_of, readers_progress
 from studyapp.selectors.overview import accuracy_table
 from studyapp.selectors.pace import fast_counts
 from studyapp.selectors.recruiting import mail_is_set, uninvited
-from studyapp.services.invitations import links_mail_unsent, refuse_if_routed
+from studyapp.services.invitations import links_mail_unsent
 from studyapp.services.readers import MAX_NEW_READERS, readers_add
 
 
@@ -47,7 +48,7 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
         "groups": Counter(row.group for row in rows),
         "stuck": sum(row.stuck for row in rows),
         "stuck_days": STUCK_AFTER.days,
-        "jobs": latest_jobs(study),
+        "jobs": jobs_awaited_by_readers(study),
         "ai_complete": assistant_is_complete(study),
     }
     if owner:
@@ -86,7 +87,6 @@ def add_readers(request: HttpRequest, study: Study) -> HttpResponse:
     form = AddReadersForm(request.POST)
     if not form.is_valid():
         raise InputError(f"Add between 1 and {MAX_NEW_READERS} readers at a time.")
-    refuse_if_routed(study)
     readers = readers_add(study=study, count=form.cleaned_data["count"])
     messages.success(request, added(readers, mailed=False))
     return redirect("study", study.slug)

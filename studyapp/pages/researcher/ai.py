@@ -11,8 +11,9 @@ from studyapp.domain.sensitivity import SENSITIVITIES
 from studyapp.models import Card, Study
 from studyapp.pages.researcher.access import for_analysts, for_owners
 from studyapp.selectors import ai_review
-from studyapp.selectors.assistant import assistant_of, latest_jobs
+from studyapp.selectors.assistant import assistant_of
 from studyapp.selectors.cards import card_pictures
+from studyapp.selectors.jobs import jobs_awaited_by_readers
 from studyapp.selectors.scores import scoring_truth
 from studyapp.services.data_lock import JOBS_THAT_WRITE_DATA
 from studyapp.services.jobs import job_cancel, job_retry
@@ -29,7 +30,7 @@ def ai_page(request: HttpRequest, study: Study) -> HttpResponse:
         "study": study,
         "tab": "ai",
         "assistant": assistant,
-        "jobs": latest_jobs(study),
+        "jobs": jobs_awaited_by_readers(study),
         "levels": ai_review.level_reviews(study, images),
         "images": [(review, review.by_level[start], review.by_level[-1]) for review in images],
         "waiting": sum(review.waiting for review in images),

@@ -7,22 +7,25 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from studyapp.domain.errors import InputError, Refused
+from studyapp.domain.errors import Refused
 from studyapp.models import Study
+from studyapp.pages.forms import Form
+from studyapp.pages.governance.forms import refusal_shown_in
 from studyapp.pages.researcher.access import for_analysts, for_owners, unaudited
 from studyapp.selectors.progress import current_consent
 from studyapp.services.audit import audit_record
+from studyapp.services.reasons import MAX_REASON_LENGTH
 from studyapp.services.study_changes import consent_revise, image_withdraw, study_close
 
 
-class WithdrawForm(forms.Form):
+class WithdrawForm(Form):
     name = forms.ChoiceField(label="Image")
-    reason = forms.CharField(max_length=2000)
+    reason = forms.CharField(max_length=MAX_REASON_LENGTH)
 
 
-class ReviseForm(forms.Form):
+class ReviseForm(Form):
     text = forms.CharField(label="Consent text", max_length=50_000, widget=forms.Textarea)
-    reason = forms.CharField(max_length=2000)
+    reason = forms.CharField(max_length=MAX_REASON_LENGTH)
 
 
 @require_safe
@@ -43,11 +46,8 @@ def amend(request: HttpRequest, study: Study) -> HttpResponse:
     for form, change in ((withdraw, image_withdraw), (revise, consent_revise)):
         if not form.is_valid():
             continue
-        try:
+        with refusal_shown_in(form):
             change(study=study, by=str(request.user), now=timezone.now(), **form.cleaned_data)
-        except (InputError, Refused) as error:
-            form.add_error(None, str(error))  # Shown in place, so that what was typed is kept.
-        else:
             messages.success(request, "The amendment is recorded, and in force.")
             return redirect("protocol", study.slug)
     return _page(request, study, withdraw, revise)
@@ -55,13 +55,12 @@ def amend(request: HttpRequest, study: Study) -> HttpResponse:
 
 def _forms(study: Study, posted: QueryDict | None = None) -> tuple[WithdrawForm, ReviseForm]:
     sent = posted and posted.get("amend")
-    withdraw = WithdrawForm(posted if sent == "image" else None, prefix="image", label_suffix="")
+    withdraw = WithdrawForm(posted if sent == "image" else None, prefix="image")
     names = study.images.filter(withdrawn=False).values_list("name", "name")
     withdraw.fields["name"].choices = [("", "Choose…"), *names]  # type: ignore[attr-defined]
     revise = ReviseForm(
         posted if sent == "consent" else None,
         prefix="consent",
-        label_suffix="",
         initial={"text": current_consent(study).text},
     )
     return withdraw, revise

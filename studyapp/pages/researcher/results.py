@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 
 from studyapp.analysis.method import METHODS, Method
 from studyapp.models import Analysis, Study
+from studyapp.pages.forms import Form
 from studyapp.pages.researcher.access import StudyView, for_analysts
 from studyapp.pages.researcher.downloads import zipped
 from studyapp.selectors import analyses
@@ -20,12 +21,11 @@ from studyapp.services.analyses import analysis_request
 from studyapp.services.jobs import job_cancel
 
 
-class MethodForm(forms.Form):
+class MethodForm(Form):
     method = forms.ChoiceField(
-        choices=zip(METHODS, ("Recommended", "As published by Gu et al."), strict=True),
-        label_suffix="",
+        choices=zip(METHODS, ("Recommended", "As published by Gu et al."), strict=True)
     )
-    seed = forms.IntegerField(min_value=0, max_value=2**31 - 1, label_suffix="")
+    seed = forms.IntegerField(min_value=0, max_value=2**31 - 1)
 
 
 def _method(request: HttpRequest) -> Method:

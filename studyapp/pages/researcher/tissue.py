@@ -121,9 +121,9 @@ def cell_page(request: HttpRequest, analysis: Analysis) -> HttpResponse:
 @for_analysis
 def replay_page(request: HttpRequest, analysis: Analysis) -> HttpResponse:
     data, _ = analysed_tables(analysis.data_folder)
-    image = get_object_or_404(analysis.study.images, name=request.GET.get("image"))
+    image = next((i for i in _images(analysis, data) if i.name == request.GET.get("image")), None)
     reader, stage = request.GET.get("reader", ""), _stage(request, data)
-    if reader not in tissue.readers_of(data, stage, image.name):
+    if image is None or reader not in tissue.readers_of(data, stage, image.name):
         raise Http404
     readings, ai = data.readings, analysis.study.protocol.ai
     own = readings[(readings["reader"] == reader) & (readings["image"] == image.name)]

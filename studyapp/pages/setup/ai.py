@@ -11,8 +11,9 @@ from studyapp.domain.errors import InputError
 from studyapp.domain.protocol import AiSettings
 from studyapp.domain.sensitivity import SENSITIVITIES
 from studyapp.models import Proposal, Study
-from studyapp.pages.setup.fields import Form, TableField
-from studyapp.pages.setup.frame import errors_shown, for_drafts, on_disk, posted, saved, setup_page
+from studyapp.pages.forms import Form, on_disk
+from studyapp.pages.setup.fields import TableField
+from studyapp.pages.setup.frame import errors_shown, for_drafts, posted, saved, setup_page
 from studyapp.selectors.assistant import assistant_of
 from studyapp.services import assistant_create as assistants
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest

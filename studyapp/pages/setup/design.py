@@ -9,7 +9,8 @@ from studyapp.domain.errors import InputError
 from studyapp.domain.protocol import Arm, Protocol, Stage
 from studyapp.domain.sensitivity import SENSITIVITIES
 from studyapp.models import Study
-from studyapp.pages.setup.fields import Form, MaybeField, identifier, rows_of
+from studyapp.pages.forms import Form
+from studyapp.pages.setup.fields import MaybeField, identifier, rows_of
 from studyapp.pages.setup.frame import Place, errors_shown, for_drafts, posted, saved, setup_page
 from studyapp.selectors.assistant import assistant_of
 from studyapp.services.drafts import draft_edit

@@ -13,12 +13,6 @@ from studyapp.domain.pixel_size import MAX_MPP, MIN_MPP, MPP_RANGE
 _OUT_OF_RANGE = f"It must be {MPP_RANGE}. A 40× scan has about 0.25, and a 20× scan 0.5."
 
 
-class Form(forms.Form):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
-
-
 class PixelSizeField(forms.FloatField):
     widget = forms.TextInput(attrs={"inputmode": "decimal", "class": "short"})
     default_error_messages = {

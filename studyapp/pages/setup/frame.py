@@ -4,13 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
@@ -18,7 +15,6 @@ from studyapp.domain.errors import InputError
 from studyapp.models import Study
 from studyapp.pages.researcher.access import StudyView, for_owners
 from studyapp.services.drafts import ProtocolFaults, require_draft
-from studyapp.services.materials import errors_naming
 
 
 class Part(NamedTuple):
@@ -123,15 +119,3 @@ def errors_shown(
             owner.add_error(name if name in owner.fields else None, f"{text[0].upper()}{text[1:]}.")
     except InputError as error:
         form.add_error(field, str(error))
-
-
-@contextmanager
-def on_disk(file: "UploadedFile") -> Iterator[Path]:
-    """For the readers of tables, which take a path."""
-    with TemporaryDirectory() as folder:
-        name = Path(file.name or "table")
-        path = Path(folder, f"table{name.suffix[:10]}")
-        with path.open("wb") as copy:
-            copy.writelines(file.chunks())
-        with errors_naming(path, name.name):
-            yield path

@@ -15,16 +15,17 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import InputError
+from studyapp.domain.wording import first_few
 from studyapp.formats.study_images import READER_LIMIT
 from studyapp.imaging.extent import MAX_PIXELS, MAX_SLIDE_SIDE_PX
 from studyapp.models import Image, Material, Study
 from studyapp.models.study import THUMBNAIL
-from studyapp.pages.setup.fields import Form, PixelSizeField, TableField
+from studyapp.pages.forms import Form, on_disk
+from studyapp.pages.setup.fields import PixelSizeField, TableField
 from studyapp.pages.setup.frame import (
     errors_shown,
     for_drafts,
     for_set_up,
-    on_disk,
     posted,
     saved,
     setup_page,
@@ -183,10 +184,7 @@ def _apply_table(request: HttpRequest, study: Study, path: Path) -> HttpResponse
     if unused := applied.rows_unused:
         text += f" {unused} of its rows {pluralize(unused, 'names,name')} something else."
     if applied.not_listed:
-        more = " and more" * (len(applied.not_listed) > 10)
-        messages.warning(
-            request, f"The table has no row for {', '.join(applied.not_listed[:10])}{more}."
-        )
+        messages.warning(request, f"The table has no row for {first_few(applied.not_listed, 10)}.")
     return saved(request, text)
 
 

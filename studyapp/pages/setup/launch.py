@@ -13,7 +13,8 @@ from studyapp.models import Job, Study
 from studyapp.pages.researcher.downloads import zipped
 from studyapp.pages.setup.frame import PARTS, Part, for_set_up, setup_page
 from studyapp.selectors.assistant import assistant_of
-from studyapp.selectors.drafts import can_return_to_draft, unfinished_job
+from studyapp.selectors.drafts import can_return_to_draft
+from studyapp.selectors.jobs import wanted_job
 from studyapp.selectors.launch_check import Finding, advice, blockers
 from studyapp.services import previews
 from studyapp.services.drafts import draft_delete
@@ -38,7 +39,7 @@ def overview(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "launch",
         "launch",
-        job=is_draft and unfinished_job(study, Job.Kind.PREPARE),
+        job=is_draft and wanted_job(study, Job.Kind.PREPARE),
         blockers=_with_links(blockers(study)) if is_draft else [],
         advice=_with_links(advice(study)) if is_draft else [],
         test_count=tests.count(),

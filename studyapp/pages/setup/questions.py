@@ -11,7 +11,8 @@ from django.urls import reverse
 from studyapp.domain.protocol import Question
 from studyapp.domain.ready_forms import READY_FORMS
 from studyapp.models import Study
-from studyapp.pages.setup.fields import Form, ProseField, identifier, rows_of
+from studyapp.pages.forms import Form
+from studyapp.pages.setup.fields import ProseField, identifier, rows_of
 from studyapp.pages.setup.frame import Place, errors_shown, for_drafts, posted, saved, setup_page
 from studyapp.services.drafts import draft_edit, draft_edit_stage
 

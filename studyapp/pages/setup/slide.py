@@ -16,7 +16,8 @@ from studyapp.domain.errors import InputError
 from studyapp.formats.study_images import fits_a_reader
 from studyapp.imaging.tiles import TILE_PX, encode_tile, read_tile, top_level
 from studyapp.models import Job, Material, Study
-from studyapp.pages.setup.fields import Form, PixelSizeField
+from studyapp.pages.forms import Form
+from studyapp.pages.setup.fields import PixelSizeField
 from studyapp.pages.setup.frame import (
     errors_shown,
     for_drafts,
@@ -25,7 +26,8 @@ from studyapp.pages.setup.frame import (
     saved,
     setup_page,
 )
-from studyapp.selectors.drafts import regions_of, unfinished_job
+from studyapp.selectors.drafts import regions_of
+from studyapp.selectors.jobs import wanted_job
 from studyapp.selectors.slide_folder import material_path
 from studyapp.services import regions
 from studyapp.services.draft_images import images_remove
@@ -97,7 +99,7 @@ def slide_page(request: HttpRequest, study: Study, material_id: int) -> HttpResp
         viewer=viewer,
         regions=[image for image, _ in placed],
         fits_whole=slide.mpp and not placed and fits_a_reader(slide.width, slide.height),
-        job=unfinished_job(study, Job.Kind.HOT_SPOTS, slide=slide.pk),
+        job=wanted_job(study, Job.Kind.HOT_SPOTS, slide=slide.pk),
     )
 
 
@@ -154,7 +156,7 @@ def remove_region(
 @require_POST
 @for_drafts
 def cancel_search(request: HttpRequest, study: Study, material_id: int) -> HttpResponse:
-    if (job := unfinished_job(study, Job.Kind.HOT_SPOTS, slide=material_id)) and job.is_open:
+    if (job := wanted_job(study, Job.Kind.HOT_SPOTS, slide=material_id)) and job.is_open:
         job_cancel(job=job)
     return redirect("place_regions", study.slug, material_id)
 

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Study
-from studyapp.pages.setup.fields import Form
+from studyapp.pages.forms import Form
 from studyapp.pages.setup.frame import for_set_up, posted
 from studyapp.services.drafts import draft_from_template, require_may_start_studies
 from studyapp.services.study_copy import study_clone

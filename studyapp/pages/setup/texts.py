@@ -6,7 +6,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from studyapp.models import Study
-from studyapp.pages.setup.fields import Form, ProseField
+from studyapp.pages.forms import Form
+from studyapp.pages.setup.fields import ProseField
 from studyapp.pages.setup.frame import errors_shown, for_drafts, posted, saved, setup_page
 from studyapp.selectors.progress import current_consent
 from studyapp.services.drafts import draft_edit, draft_edit_stage, draft_set_consent

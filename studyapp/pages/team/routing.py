@@ -17,6 +17,7 @@ from studyapp.pages.researcher.access import for_analysts, for_owners
 from studyapp.pages.team.start import MOST_CELLS
 from studyapp.selectors.access import studies_of
 from studyapp.selectors.feedback import CROP_UM
+from studyapp.selectors.jobs import unfinished_jobs
 from studyapp.selectors.routing import (
     case_counts,
     queues_of,
@@ -24,7 +25,6 @@ from studyapp.selectors.routing import (
     routed_stage,
     verdicts,
 )
-from studyapp.selectors.team_versions import latest_job
 from studyapp.services.routing_cells import queue_change
 
 CELLS_A_PAGE = 60
@@ -40,14 +40,14 @@ class QueueForm(forms.Form):
 def counts_page(request: HttpRequest, study: Study) -> HttpResponse:
     if (stage := routed_stage(study)) is None:
         raise Http404
-    job, counts = latest_job(study, Job.Kind.ROUTE), case_counts(study, verdicts(study))
+    counts = case_counts(study, verdicts(study))
     scores = [count.score for count in counts if count.score]
     context = {
         "study": study,
         "tab": "routing",
         "stage": stage,
         "may_see_team": studies_of(request.user).filter(pk=stage.version.study_id).exists(),
-        "jobs": [job] if job and job.state != Job.State.DONE else [],
+        "jobs": unfinished_jobs(study, Job.Kind.ROUTE),
         "counts": counts,
         "totals": {
             name: sum(getattr(count, name) for count in counts)

@@ -10,8 +10,9 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Study, TeamVersion
+from studyapp.pages.forms import Form, StudyField
+from studyapp.pages.governance.forms import refusal_shown_in
 from studyapp.pages.researcher.access import for_owners, unaudited
 from studyapp.selectors.progress import current_consent
 from studyapp.selectors.team_versions import image_sources, offered_version, version_members
@@ -27,14 +28,9 @@ CONSENT = (
 )
 
 
-class _Source(forms.ModelChoiceField):
-    def label_from_instance(self, obj: Study) -> str:
-        return f"{obj.protocol.title} ({obj.slug})"
-
-
-class StartForm(forms.Form):
+class StartForm(Form):
     version = forms.IntegerField(widget=forms.HiddenInput)
-    images = _Source(Study.objects.none(), label="Take the images of", empty_label=None)
+    images = StudyField(Study.objects.none(), label="Take the images of", empty_label=None)
     title = forms.CharField(label="Title, as readers see it", max_length=200)
     least_share = forms.IntegerField(
         label="Give readers at least this share of the cells (%)",
@@ -69,7 +65,7 @@ class StartForm(forms.Form):
             "title": f"New cases for: {study.protocol.title}"[:200],
             "consent": f"{CONSENT}\n\n{current_consent(study).text}",
         }
-        super().__init__(request.POST or None, initial=initial, label_suffix="")
+        super().__init__(request.POST or None, initial=initial)
         self.sources = image_sources(request.user)
         self.fields["images"].queryset = self.sources  # type: ignore[attr-defined]
         self.codes = [reader.code for reader in version_members(version)]
@@ -124,7 +120,7 @@ def start_stage(request: HttpRequest, study: Study) -> HttpResponse:
     if form.errors:
         return _page(request, version, form)
     assert isinstance(request.user, User)
-    try:
+    with refusal_shown_in(form):
         routed = routed_stage_start(
             version=version,
             images_of=form.cleaned_data["images"],
@@ -132,7 +128,5 @@ def start_stage(request: HttpRequest, study: Study) -> HttpResponse:
             owner=request.user,
             now=timezone.now(),
         )
-    except (InputError, Refused) as error:
-        form.add_error(None, str(error))
-        return _page(request, version, form)
-    return redirect("routing", routed.slug)
+        return redirect("routing", routed.slug)
+    return _page(request, version, form)

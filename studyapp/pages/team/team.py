@@ -13,8 +13,9 @@ from studyapp.models import Job, Study, TeamVersion
 from studyapp.pages.researcher.access import for_analysts, for_owners, unaudited
 from studyapp.pages.team.start import start_stage
 from studyapp.selectors.access import studies_of
+from studyapp.selectors.jobs import unfinished_jobs
 from studyapp.selectors.team_labels import label_supply, team_obstacle
-from studyapp.selectors.team_versions import latest_job, offered_version, usable_versions
+from studyapp.selectors.team_versions import offered_version, usable_versions
 from studyapp.services.audit import audit_record
 from studyapp.services.team_versions import is_up_to_date, team_retrain
 from studyapp.teams import wording
@@ -48,7 +49,7 @@ def _team_page(request: HttpRequest, study: Study) -> HttpResponse:
         shown = next((v for v in versions if str(v.number) == number and not v.erased_at), None)
         if shown is None:
             raise Http404
-    obstacle, job = team_obstacle(study), latest_job(study, Job.Kind.RETRAIN)
+    obstacle = team_obstacle(study)
     supply = None if obstacle else label_supply(study)
     usable = set(usable_versions(study))
     context = {
@@ -56,11 +57,13 @@ def _team_page(request: HttpRequest, study: Study) -> HttpResponse:
         "tab": "team",
         "obstacle": obstacle,
         "needs": supply.needs if supply and not supply.is_enough else [],
-        "jobs": [job] if job and job.state != Job.State.DONE else [],
+        "jobs": unfinished_jobs(study, Job.Kind.RETRAIN),
         "can_train": supply and supply.is_enough and not is_up_to_date(supply),
         "offered": offered,
         "versions": [_version_row(version, offered, usable) for version in versions],
-        "stages": studies_of(request.user).filter(routed_stage__version__study=study),
+        "stages": studies_of(request.user)
+        .filter(routed_stage__version__study=study)
+        .order_by("id"),
         **(_findings(shown) if shown else {}),
     }
     return render(request, "team/team.html", context)

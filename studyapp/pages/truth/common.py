@@ -1,33 +1,18 @@
 """What the truth's pages share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from studyapp.domain.errors import InputError
 from studyapp.models import Image, PairedImage, Study
-from studyapp.pages.researcher.access import StudyView, for_owners
-
-
-def for_truth_owners(view: StudyView) -> StudyView:
-    """Only a study of whole images that are read here has a truth to edit."""
-
-    @for_owners
-    @wraps(view)
-    def guarded(request: HttpRequest, study: Study, **kwargs: Any) -> HttpResponseBase:
-        if study.imported or study.routed:
-            raise Http404
-        return view(request, study, **kwargs)
-
-    return guarded
+from studyapp.pages.forms import on_disk
 
 
 def show(
@@ -48,23 +33,15 @@ def take_uploads(
     """Returns how many were taken. One bad file does not stop the others."""
     taken = 0
     for upload in uploads:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, _short(str(upload.name)))  # Django has stripped any folder.
-            with path.open("wb") as file:
-                file.writelines(upload.chunks())
-            try:
+        try:
+            with on_disk(upload) as path:
                 take(path)
-                taken += 1
-            except InputError as error:
-                messages.error(request, str(error).replace(str(path), path.name))
+            taken += 1
+        except InputError as error:
+            messages.error(request, str(error))
     if not uploads:
         messages.error(request, "Choose at least one file.")
     return taken
-
-
-def _short(name: str) -> str:
-    """File systems count bytes."""
-    return name.encode()[-240:].decode(errors="ignore")
 
 
 def picture_response(request: HttpRequest, image: Image) -> FileResponse:

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST, require_safe
 from studyapp.domain.errors import Refused
 from studyapp.models import Study
 from studyapp.pages.researcher.access import unaudited
-from studyapp.pages.truth.common import for_truth_owners, numbers, show, take_uploads
+from studyapp.pages.setup.frame import for_set_up
+from studyapp.pages.truth.common import numbers, show, take_uploads
 from studyapp.pages.truth.pictures import fields_page
 from studyapp.pages.truth.versions import kept, overview
 from studyapp.selectors.truth import truth_version
@@ -41,13 +42,13 @@ def _preview(request: HttpRequest, study: Study, *, status: int = 200) -> HttpRe
 
 
 @require_safe
-@for_truth_owners
+@for_set_up
 def preview_page(request: HttpRequest, study: Study) -> HttpResponse:
     return _preview(request, study)
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def add_files(request: HttpRequest, study: Study) -> HttpResponse:
     taken = take_uploads(
         request,
@@ -58,7 +59,7 @@ def add_files(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 @unaudited
 def choose(request: HttpRequest, study: Study) -> HttpResponse:
     posted = request.POST
@@ -74,14 +75,14 @@ def choose(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def discard(request: HttpRequest, study: Study) -> HttpResponse:
     truth_import.truth_import_discard(study=study, name=request.POST.get("name"))
     return redirect("truth_preview" if study.truth_files.exists() else "truth", study.slug)
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def keep(request: HttpRequest, study: Study) -> HttpResponse:
     try:
         version = truth_import.truth_import_keep(

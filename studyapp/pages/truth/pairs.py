@@ -8,13 +8,14 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
 from studyapp.models import Study
-from studyapp.pages.truth.common import for_truth_owners, numbers, show, take_uploads
+from studyapp.pages.setup.frame import for_set_up
+from studyapp.pages.truth.common import numbers, show, take_uploads
 from studyapp.selectors.truth_rounds import paired_ids
 from studyapp.services.truth_pairs import image_paired_with, pair_remove, pair_store
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@for_truth_owners
+@for_set_up
 def pairs_page(request: HttpRequest, study: Study) -> HttpResponse:
     images, status = study.images.filter(withdrawn=False), 200
     if request.method == "POST":
@@ -34,7 +35,7 @@ def pairs_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def remove(request: HttpRequest, study: Study, position: int) -> HttpResponse:
     pair_remove(image=get_object_or_404(study.images, position=position))
     return redirect("paired_images", study.slug)

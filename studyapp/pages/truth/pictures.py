@@ -11,7 +11,8 @@ from django.views.decorators.http import require_safe
 
 from studyapp.models import Image, Study, TruthVersion
 from studyapp.models.study import THUMBNAIL
-from studyapp.pages.truth.common import for_truth_owners, numbers, picture_response, show
+from studyapp.pages.setup.frame import for_set_up
+from studyapp.pages.truth.common import numbers, picture_response, show
 from studyapp.selectors.truth_import import Cell, import_preview
 
 IMAGES_A_PAGE = 60
@@ -62,7 +63,7 @@ def version_cells(version: TruthVersion) -> dict[Image, list[Cell] | None]:
 
 
 @require_safe
-@for_truth_owners
+@for_set_up
 def image_page(request: HttpRequest, study: Study, position: int) -> HttpResponse:
     images = study.images.filter(withdrawn=False)
     image = get_object_or_404(images, position=position)
@@ -86,7 +87,7 @@ def image_page(request: HttpRequest, study: Study, position: int) -> HttpRespons
 
 
 @require_safe
-@for_truth_owners
+@for_set_up
 def pixels(request: HttpRequest, study: Study, position: int) -> HttpResponseBase:
     image = get_object_or_404(study.images, position=position, withdrawn=False)
     if not image.has_pixels:

@@ -11,7 +11,10 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Seat, Study, TruthRound
-from studyapp.pages.truth.common import for_truth_owners, numbers, show
+from studyapp.pages.forms import Form
+from studyapp.pages.governance.forms import refusal_shown_in
+from studyapp.pages.setup.frame import for_set_up
+from studyapp.pages.truth.common import numbers, show
 from studyapp.pages.truth.versions import refused
 from studyapp.selectors.truth import truth_version, unlabelled_images
 from studyapp.selectors.truth_rounds import annotators_of
@@ -20,9 +23,9 @@ from studyapp.services.truth_rounds import PARTS, round_call_off, round_open, se
 Kind = TruthRound.Kind
 
 
-class RoundForm(forms.Form):
+class RoundForm(Form):
     def __init__(self, study: Study, kind: Kind, data: Any) -> None:
-        super().__init__(data, label_suffix="")
+        super().__init__(data)
         for part in PARTS[kind]:
             self.fields[part.value] = forms.ModelChoiceField(
                 annotators_of(study), label=part.label, empty_label="Choose…"
@@ -43,7 +46,7 @@ class RoundForm(forms.Form):
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
-@for_truth_owners
+@for_set_up
 def round_page(request: HttpRequest, study: Study) -> HttpResponse:
     if (asked := request.GET.get("kind", Kind.TWO)) not in Kind.values:
         raise Http404
@@ -52,11 +55,8 @@ def round_page(request: HttpRequest, study: Study) -> HttpResponse:
     if form.is_valid():
         options = dict(form.cleaned_data)
         people = {part.value: options.pop(part.value) for part in PARTS[kind]}
-        try:
+        with refusal_shown_in(form):
             round_open(study=study, kind=kind, people=people, now=timezone.now(), **options)
-        except Refused as error:
-            form.add_error(None, str(error))
-        else:
             messages.success(request, "The round is open. Annotators find it when they sign in.")
             return redirect("truth", study.slug)
     return show(
@@ -72,10 +72,12 @@ def round_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def reassign(request: HttpRequest, study: Study) -> HttpResponse:
     seats = Seat.objects.filter(round__study=study, round__closed_at=None)
-    seat = get_object_or_404(seats, part=request.POST.get("part", ""))
+    if (part := request.POST.get("part")) not in Seat.Part.values:
+        raise Http404
+    seat = get_object_or_404(seats, part=part)
     user = get_object_or_404(annotators_of(study), pk__in=numbers([request.POST.get("user", "")]))
     try:
         seat_reassign(seat=seat, user=user)
@@ -85,7 +87,7 @@ def reassign(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def call_off(request: HttpRequest, study: Study) -> HttpResponse:
     round_call_off(study=study, now=timezone.now())
     return redirect("truth", study.slug)

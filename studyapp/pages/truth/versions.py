@@ -8,7 +8,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Study, TruthVersion
-from studyapp.pages.truth.common import for_truth_owners, numbers, show
+from studyapp.pages.setup.frame import for_set_up
+from studyapp.pages.truth.common import numbers, show
 from studyapp.pages.truth.pictures import fields_page, version_cells, version_named
 from studyapp.selectors.truth import open_round, unlabelled_images, version_summaries
 from studyapp.selectors.truth_rounds import annotators_of, paired_ids, seat_progress
@@ -47,13 +48,13 @@ def kept(request: HttpRequest, version: TruthVersion) -> HttpResponse:
 
 
 @require_safe
-@for_truth_owners
+@for_set_up
 def truth_page(request: HttpRequest, study: Study) -> HttpResponse:
     return overview(request, study)
 
 
 @require_safe
-@for_truth_owners
+@for_set_up
 def version_page(request: HttpRequest, study: Study) -> HttpResponse:
     version = version_named(study, request.GET.get("version", str(study.truth_versions.count())))
     fields = fields_page(request, version_cells(version))
@@ -61,7 +62,7 @@ def version_page(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def confirm_empty(request: HttpRequest, study: Study) -> HttpResponse:
     ids = numbers(request.POST.getlist("empty"))
     try:
@@ -74,7 +75,7 @@ def confirm_empty(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 @require_POST
-@for_truth_owners
+@for_set_up
 def restore(request: HttpRequest, study: Study) -> HttpResponse:
     earlier = version_named(study, request.POST.get("version", ""))
     try:

@@ -1,0 +1,41 @@
+"""What the forms of all pages share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+
+from studyapp.models import Study
+from studyapp.services.materials import errors_naming
+
+# File systems count bytes, and take 255.
+_NAME_BYTES = 240
+
+
+class Form(forms.Form):
+    """With no colon after a label."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
+
+
+class StudyField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Study) -> str:
+        return f"{obj.protocol.title} ({obj.slug})"
+
+
+@contextmanager
+def on_disk(upload: UploadedFile) -> Iterator[Path]:
+    """For the readers of files, which take a path. Django has stripped any folder from the name."""
+    name = str(upload.name).encode()[-_NAME_BYTES:].decode(errors="ignore")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        with path.open("wb") as copy:
+            copy.writelines(upload.chunks())
+        with errors_naming(path, name):
+            yield path

@@ -1,0 +1,32 @@
+"""A file that arrives in parts. Its length says how far it has got, on whichever machine."""
+
+import os
+import shutil
+from pathlib import Path
+
+from django.conf import settings
+
+from studyapp.domain.errors import InputError
+
+# Readers' clicks are saved on the same disk.
+DISK_RESERVE_BYTES = 10**9
+
+
+def require_room(name: str, size: int) -> None:
+    if size > shutil.disk_usage(settings.DATA_DIR).free - DISK_RESERVE_BYTES:
+        raise InputError(f"{name}: the server's disk has no room for it. Tell whoever runs it.")
+
+
+def part_append(*, path: Path, name: str, size: int, offset: int, part: bytes) -> int:
+    """Returns how much has now arrived. A part that is not the next one changes nothing."""
+    if offset + len(part) > size:
+        raise InputError(f"{name}: more was sent than its size. Choose the file again.")
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    with path.open("r+b") as file:
+        if offset == file.seek(0, os.SEEK_END):
+            # At its own place, so that a part that is sent twice at once does no harm.
+            file.write(part)
+            file.flush()
+            os.fsync(file.fileno())
+        return file.tell()

@@ -1,0 +1,37 @@
+"""Two requests that overlap in a set order, each on a connection of its own."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from django.db import connection, transaction
+
+from tests.waiting import wait_for
+
+
+def overlap(first, second, *, then=lambda: None):
+    """`first` runs; `second` gets as far as it can; `then` runs in the transaction of `first`.
+
+    Returns what `second` returns, or raises what it raises.
+    """
+
+    def on_its_own_connection():
+        try:
+            return second()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            first()
+            other = pool.submit(on_its_own_connection)
+            if connection.vendor == "postgresql":
+                wait_for(lambda: other.done() or _someone_waits())
+            else:
+                wait([other], timeout=0.1)  # SQLite does not say who waits.
+            then()
+        return other.result()
+
+
+def _someone_waits():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted")
+        return cursor.fetchone()

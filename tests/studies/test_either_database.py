@@ -1,0 +1,121 @@
+"""What must come out alike on SQLite and PostgreSQL, which sort and refuse different things."""
+
+import os
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import CommandError, call_command
+from django.db import transaction
+from django.utils import timezone
+from PIL import Image as Picture
+
+from studyapp.domain.errors import Refused
+from studyapp.formats.study_images import LoadedImage
+from studyapp.models import Job, Role, Study
+from studyapp.selectors.assistant import imported_proposals
+from studyapp.selectors.truth_import import import_preview
+from studyapp.services.data_lock import study_lock
+from studyapp.services.detections import detection_store
+from studyapp.services.draft_images import image_add, images_remove
+from studyapp.services.jobs import job_claim, job_enqueue
+from studyapp.services.materials import materials_pick
+from studyapp.services.study_copy import study_clone
+from studyapp.services.study_export import study_export
+from studyapp.services.study_import import study_import
+from tests.governance.support import at, staff
+from tests.setup.pages import picture
+from tests.support import bring_to, make_reader, make_study, write_csv
+from tests.team.world import owner
+
+NOW = timezone.now()
+# By code point. In English, these would be in the opposite order.
+NAMES = ["Z.png", "b.png", "á.png"]
+
+
+@pytest.fixture
+def draft(db, tmp_path):
+    source = make_study(tmp_path / "small", images=3, size=(240, 160), proposals=[(9, 9, 0.9)])
+    return study_clone(study=source, title="Draft", owner=owner())
+
+
+@pytest.fixture
+def boss(draft):
+    return staff(draft, Role.OWNER)
+
+
+def test_the_order_that_goes_into_hashes_and_exports_is_not_the_databases(draft, boss):
+    for image, name in zip(draft.images.all(), reversed(NAMES), strict=True):
+        draft.images.filter(pk=image.pk).update(name=name)
+    assert [row["image"] for row in imported_proposals(draft)] == NAMES
+
+    files = [SimpleUploadedFile(f"{name}.csv", b"x,y\n5,5\n") for name in reversed(NAMES)]
+    boss.post(at("upload_truth_files", draft), {"files": files})
+    assert [file.name[:-4] for file, _ in import_preview(draft).files] == NAMES
+
+
+def test_a_nul_in_an_address_or_a_bare_field_names_nothing(draft, boss):
+    base = at("study", draft)
+    assert boss.get(f"{base}governance/readers/R%00").status_code == 404
+    assert boss.post(f"{base}counts/queues/R%00").status_code == 404
+    assert boss.post(at("reassign_annotator", draft), {"part": "\0"}).status_code == 404
+    assert boss.post(at("discard_truth_files", draft), {"name": "\0"}).status_code == 302
+
+
+@pytest.mark.parametrize(
+    ("image", "case", "width", "cause"),
+    [
+        ("a" * 201, "c", 99, "200 characters"),
+        ("a", "c" * 201, 99, "200 characters"),
+        ("a", "c\0d", 99, "plain text"),
+        ("a", "c", 2**31, "cannot be 2147483648"),
+    ],
+)
+def test_an_import_that_no_column_could_hold_is_refused(db, tmp_path, image, case, width, cause):
+    write_csv(tmp_path / "images.csv", "image,case,width,height,mpp", [(image, case, width, 9, 1)])
+    write_csv(tmp_path / "marks.csv", "reader,stage,image,x,y", [("A", 1, image, 5, 5)])
+    with pytest.raises(CommandError, match=cause):
+        call_command("study", "import", tmp_path)
+    assert not Study.objects.exists()
+
+
+def test_a_picked_file_with_a_long_name_is_refused_alone(draft, tmp_path, settings):
+    settings.SLIDES_DIR = tmp_path
+    names = [picture(tmp_path / f"{stem}.png", mpp=None).name for stem in ("a" * 230, "b")]
+    (refusal,) = materials_pick(study=draft, files=names)
+    assert "180 characters" in refusal and draft.materials.get().name == "b.png"
+
+
+def test_files_go_only_with_a_commit_and_never_from_under_a_new_image(
+    draft, django_capture_on_commit_callbacks
+):
+    last = draft.images.last()
+    with django_capture_on_commit_callbacks(execute=True), transaction.atomic():
+        images_remove(study=draft, ids=[last.pk], by="", now=NOW)
+        transaction.set_rollback(True)
+    assert draft.images.last().master_path.exists()
+
+    with django_capture_on_commit_callbacks(execute=True):
+        images_remove(study=draft, ids=[last.pk], by="", now=NOW)
+        new = image_add(study=draft, loaded=LoadedImage("n", "n", Picture.new("RGB", (99, 99)), 1))
+    assert new.folder == last.folder and new.master_path.exists()
+
+
+def test_every_file_of_a_study_has_reached_the_disk(db, tmp_path, monkeypatch):
+    flushed = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    study = make_study(tmp_path / "source", images=1)
+    bring_to(make_reader(study), finished=True)
+    clone = study_clone(study=study, title="Clone", owner=owner())
+    study_lock(study=study, by="", now=NOW)
+    study_export(study=study, out=tmp_path / "out", now=NOW, with_images=True)
+    copy = study_import(source=tmp_path / "out", slug="copy", by="", now=NOW, warn=print)
+    for one in (study, clone, copy):
+        paths = [one.folder, *one.folder.rglob("*")]
+        assert len(paths) > 5 and [p for p in paths if p.stat().st_ino not in flushed] == []
+
+
+def test_a_detector_that_is_started_just_after_the_lock_stores_nothing(study):
+    study_lock(study=study, by="", now=NOW)
+    job = job_claim(job_id=job_enqueue(study=study, kind=Job.Kind.DETECT).pk)
+    with pytest.raises(Refused, match="locked"):
+        detection_store(job=job, image=study.images.first(), found=[])
