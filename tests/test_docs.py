@@ -1,0 +1,42 @@
+"""Every link within the manual leads somewhere."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", ROOT / "studyapp/vision/starter/README.md", *ROOT.glob("docs/*.md")]
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """As GitHub makes them: a repeated heading gets -1, -2 and so on."""
+    headings = re.findall(r"^#+ (.+)", prose(page), flags=re.MULTILINE)
+    slugs = Counter(re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings)
+    return {f"{slug}-{n}" if n else slug for slug, count in slugs.items() for n in range(count)}
+
+
+def links(page):
+    """Each as the file that it names and its anchor."""
+    for target in re.findall(r"\]\((?![a-z]+:)([^)\s]+)\)", prose(page)):
+        name, _, anchor = target.partition("#")
+        yield (page.parent / name).resolve() if name else page, anchor
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_and_anchors_resolve(page):
+    broken = [
+        f"{file.name}#{anchor}"
+        for file, anchor in links(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(ROOT.glob("docs/*.md")) <= {file for file, _ in links(ROOT / "README.md")}
