@@ -53,7 +53,7 @@ def test_marks_wait_in_the_outbox_until_there_is_space(small_disk, room):
         room.expect_cover("The study server's disk is full")
         room.expect_cover("Your marks are kept in this browser")
         room.expect_cover("tell the study's organiser")
-        expect(room.save_status).to_have_text("Server's disk full")
+        expect(room.save_status).to_have_text("Disk full")
         assert [event["kind"] for event in room.outbox()].count("mark_added") == 1
         assert room.events("mark_added") == []
         room.page.reload()

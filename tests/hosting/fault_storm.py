@@ -29,6 +29,7 @@ WEB, WORKER, REDIS, POSTGRESQL = KILLS = (
 # Such a kill is made again, and is not counted above.
 MISSED = "a worker that had just finished its job"
 LEASE_SECONDS = 4
+OUTAGE_SECONDS = (0.5, LEASE_SECONDS + 1, 0, 1)
 WORKERS = 2
 # A third death at one point fails a job, as it should.
 MOST_DEATHS_OF_A_JOB = 2
@@ -251,6 +252,5 @@ class Storm:
     def _kill_postgresql(self):
         self._a_job_at_work()
         self._in_a_rush(self.postgresql.kill, provided=self._a_job_at_work)
-        # Now and then for longer than a lease.
-        time.sleep(self.random.choice([0.2, 0.5, 1, LEASE_SECONDS + 1]))
+        time.sleep(OUTAGE_SECONDS[self.kills[POSTGRESQL] % len(OUTAGE_SECONDS)])
         self.postgresql.start()

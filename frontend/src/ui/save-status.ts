@@ -10,8 +10,8 @@ const STATUSES = {
   unsent: ["Not sent", "Your marks are kept in this browser until the server takes them."],
 } as const;
 const DISK_FULL = [
-  "Server's disk full",
-  "Your marks are kept in this browser until there is space. Please tell the study's organiser.",
+  "Disk full",
+  "Your marks are kept in this browser until the server has space. Tell the study's organiser.",
 ] as const;
 
 /** "Saving…" is about marks and submits. Pans and zooms would make it flicker all day. */
