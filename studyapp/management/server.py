@@ -65,11 +65,11 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
         sys.exit()  # Waitress gives the requests in hand five seconds.
 
     signal.signal(signal.SIGTERM, stop)
-    if not settings.REDIS_URL:
-        threading.Thread(target=_keep_a_worker, daemon=True).start()
     reverse("studies")  # Loads every page's code, so that the first visitor does not wait for it.
     announce(base_url(host, port))
     sys.stdout.flush()
+    if not settings.REDIS_URL:
+        threading.Thread(target=_keep_a_worker, daemon=True).start()
     connection.close()
     server.run()
 

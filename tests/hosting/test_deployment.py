@@ -92,6 +92,8 @@ def test_the_composed_services_serve_a_reader_and_keep_her_secrets(stack, proces
     cookies = signing_in_sets_safe_cookies(stack, link, as_reader)
     image = a_reader_reads_an_image(stack, seat, as_reader)
     assert ask(stack, "/api/v1/studies/", headers=bearer(api_token)).status == 200
+    too_large = as_reader | {"Content-Length": str(32 * 2**20 + 1), "Expect": "100-continue"}
+    assert ask(stack, "/read/api/events", "", too_large).status == 413
     the_client_is_who_the_proxy_saw(stack, link, as_reader)
     address, password = stack.database.url("metaphase"), PASSWORDS["POSTGRES_PASSWORD"]
     with psycopg.connect(address, password=password, autocommit=True) as rows:
