@@ -122,7 +122,9 @@ def _require_unused_and_empty() -> None:
 def _fill(path: Path, before_commit: Callable[[], None]) -> None:
     database.bring_up_to_date()
     with sqlite_copy.opened(path) as copy, transaction.atomic():
-        tables, last_ids = sqlite_copy.tables(copy), sqlite_copy.last_ids(copy)
+        # A table that no migration makes is somebody else's, or a dropped library's.
+        ours, last_ids = connection.introspection.table_names(), sqlite_copy.last_ids(copy)
+        tables = {name: names for name, names in sqlite_copy.tables(copy).items() if name in ours}
         every_table = ", ".join(map(quoted, tables))
         _ask(f"{_NO_TIME_LIMITS}; LOCK {every_table}")
         _require_unused_and_empty()
@@ -133,9 +135,10 @@ def _fill(path: Path, before_commit: Callable[[], None]) -> None:
                 _table_in(table, {name: columns[name] for name in names}, copy)
                 if (sequence := _sequence(columns)) and last_ids.get(table):
                     _ask("SELECT setval(%s, %s)", sequence, last_ids[table])
-        for table, count in sqlite_copy.row_counts(copy).items():
-            if (arrived := _ask(f"SELECT count(*) FROM {quoted(table)}")[0][0]) != count:
-                raise Refused(f"{arrived:,} rows of {table} arrived, and not {count:,}.")
+        counts = sqlite_copy.row_counts(copy)
+        for table in tables:
+            if (arrived := _ask(f"SELECT count(*) FROM {quoted(table)}")[0][0]) != counts[table]:
+                raise Refused(f"{arrived:,} rows of {table} arrived, and not {counts[table]:,}.")
         _ask(f"ANALYZE {every_table}")
         before_commit()
 

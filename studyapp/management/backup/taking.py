@@ -100,6 +100,9 @@ def _attempt(scratch: Path, lacking: set[str]) -> Manifest:
     if doubtful := (lost - lacking) | {n for n, _ in needs.among(before).items() - found.items()}:
         lacking |= lost
         raise _Changed(min(doubtful))
+    for name in found:
+        if name.encode(errors="replace").decode() != name:
+            raise InputError(f"{name!a} in the data folder has a name that is not text. Rename it.")
     with sqlite_copy.opened(scratch / DATABASE) as copy:
         rows = sqlite_copy.row_counts(copy)
     with backup_file.new_archive(scratch / "backup.zip") as archive:

@@ -6,7 +6,7 @@ from studyapp.formats.backup_file import Manifest
 from studyapp.models import Event, Reader
 
 
-def some(names: Sequence[str], shown: int = 5) -> str:
+def some(names: Sequence[str], shown: int = 8) -> str:
     more = f" and {len(names) - shown} more" * (len(names) > shown)
     return ", ".join(names[:shown]) + more or "none"
 

@@ -1,0 +1,1 @@
+from tests.hosting.entering import any_database  # noqa: F401
