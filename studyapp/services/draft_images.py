@@ -27,8 +27,9 @@ MAX_LABEL = 200
 
 def check_label(text: str, what: str) -> None:
     if len(text) > MAX_LABEL or "\0" in text:
-        start = one_line(text)[:40]
-        raise InputError(f'The {what} "{start}" is not plain text of up to {MAX_LABEL} characters.')
+        raise InputError(
+            f"The {what} {text[:40]!r} must be plain text of up to {MAX_LABEL} characters."
+        )
 
 
 def clean_case(case: str) -> str:

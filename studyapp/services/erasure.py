@@ -12,7 +12,7 @@ from studyapp.models import Contact, Job, Reader, Study
 from studyapp.selectors.withdrawal import Outcome, same_person, withdrawal_outcome
 from studyapp.services.audit import audit_record
 from studyapp.services.locks import held, lock, lock_readers
-from studyapp.services.study_files import remove_after_commit
+from studyapp.services.study_files import SCRATCH, remove_after_commit
 from studyapp.services.team_erasure import team_forget_reader
 
 
@@ -85,5 +85,5 @@ def _erase(reader: Reader, now: datetime) -> None:
     # Without its row, an analysis that is under way is thrown away instead of being stored.
     study.jobs.filter(kind=Job.Kind.ANALYSE).delete()
     study.analyses.all().delete()
-    # Folders that a killed worker left behind have no row, and hold an export too.
-    remove_after_commit(*(study.folder / "analyses").glob("*"))
+    # Folders that a killed process left behind have no row, and hold an export too.
+    remove_after_commit(*study.folder.glob("analyses/*"), *study.folder.glob(f"{SCRATCH}*"))

@@ -111,7 +111,7 @@ def _code_institution(reader: Reader, name: str) -> str:
     if not (key := institution_key(name)):
         return ""
     others = reader.study.readers.values_list("contact__institution", "answers")
-    coded = [(known, said[INSTITUTION]) for known, said in others if INSTITUTION in (said or {})]
+    coded = [(known, said[INSTITUTION]) for known, said in others if said and INSTITUTION in said]
     Contact.objects.update_or_create(reader=reader, defaults={"institution": name})
     same = (code for known, code in coded if known and institution_key(known) == key)
     # A code whose name has been erased stays taken.

@@ -14,6 +14,7 @@ from studyapp.models import Assistant, Image, Study
 from studyapp.selectors.assistant import assistant_of, imported_proposals
 from studyapp.selectors.progress import current_consent
 from studyapp.selectors.truth import truth_points
+from studyapp.services.export_tables import write_rows
 from studyapp.services.study_copy import require_own_set_up
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
 
@@ -40,10 +41,10 @@ def study_file_write(*, study: Study, folder: Path) -> None:
     (folder / "study.toml").write_text(text, encoding="utf-8")
 
 
-def _write_rows(path: Path, rows: list[dict[str, Any]], columns: list[str]) -> str:
+def _write_all_columns(path: Path, rows: list[dict[str, Any]], columns: list[str]) -> str:
     """With `columns` first, and then any others that the rows have."""
     columns = list(dict.fromkeys([*columns, *(column for row in rows for column in row)]))
-    write_table(path, columns, ([row.get(column) for column in columns] for row in rows))
+    write_rows(path, columns, rows)
     return path.name
 
 
@@ -57,7 +58,7 @@ def _write_images(images: list[Image], folder: Path) -> str:
         shutil.copyfile(image.master_path, folder / file)
         values = [image.name, image.case, image.width, image.height, image.mpp, file]
         rows.append(image.extra | dict(zip(columns, values, strict=True)))
-    return _write_rows(folder / "images.csv", rows, columns)
+    return _write_all_columns(folder / "images.csv", rows, columns)
 
 
 def _write_truth(study: Study, images: list[Image], folder: Path) -> dict[str, str]:
@@ -72,7 +73,7 @@ def _write_ai(assistant: Assistant, images: list[Image], folder: Path) -> dict[s
     if not assistant.model_hash:
         names = {image.name for image in images}
         rows = [row for row in imported_proposals(assistant.study) if row["image"] in names]
-        return {"table": _write_rows(folder / "ai.csv", rows, ["image", "x", "y"])}
+        return {"table": _write_all_columns(folder / "ai.csv", rows, ["image", "x", "y"])}
     source = {"model": STARTER}
     if assistant.model_hash != read_manifest(STARTER_MODEL).sha256:
         source["model"] = shutil.copytree(assistant.model_folder, folder / "model").name

@@ -19,6 +19,7 @@ from studyapp.selectors.assistant import assistant_of
 from studyapp.services.locks import held
 
 THUMBNAIL_PX = 240
+SCRATCH = ".scratch-"
 
 
 @contextmanager
@@ -48,7 +49,7 @@ def folder_for(product: Analysis | TeamVersion) -> Iterator[None]:
 @contextmanager
 def scratch_folder(study: Study) -> Iterator[Path]:
     """Slow work is done here, outside any lock, and then moved into place at once."""
-    folder = study.folder / f".scratch-{uuid4().hex}"
+    folder = study.folder / f"{SCRATCH}{uuid4().hex}"
     folder.mkdir()
     try:
         yield folder

@@ -6,8 +6,10 @@ from django.utils import timezone
 from studyapp.analysis.method import Method
 from studyapp.models import Analysis, Contact, Event, Mark, Reader
 from studyapp.services.analyses import analysis_request
+from studyapp.services.erasure import reader_withdraw
 from studyapp.services.jobs import LeaseLost, job_claim, job_count
 from studyapp.services.room import room_open
+from studyapp.services.study_files import scratch_folder
 from tests.governance.support import at, exported, logged, named_reader
 from tests.support import ANSWERS, bring_to, numbered, read_csv, reader_link, shown
 
@@ -138,3 +140,13 @@ def test_a_reason_cannot_carry_a_name_into_the_export(study, owner):
     assert owner.post(at("amend", study), amendment).status_code == 400
     assert logged(study) == []
     assert owner.post(url, {"reason": "Marked nothing: not one mark"}).status_code == 302
+
+
+def test_an_erasure_takes_the_export_that_a_killed_process_left(
+    study, django_capture_on_commit_callbacks
+):
+    reader = named_reader(study)
+    with scratch_folder(study) as scratch, django_capture_on_commit_callbacks(execute=True):
+        left = exported(study, scratch.with_name(f"{scratch.name}-killed"))
+        reader_withdraw(reader=reader, by=None, now=timezone.now())
+    assert not left.exists() and study.images.first().master_path.exists()

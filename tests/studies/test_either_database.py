@@ -10,6 +10,8 @@ from django.utils import timezone
 from PIL import Image as Picture
 
 from studyapp.domain.errors import Refused
+from studyapp.formats.checksums import files_in, write_checksums
+from studyapp.formats.study_archive import IMAGE_COLUMNS, IMAGE_INDEX
 from studyapp.formats.study_images import LoadedImage
 from studyapp.models import Job, Role, Study
 from studyapp.selectors.assistant import imported_proposals
@@ -76,6 +78,22 @@ def test_an_import_that_no_column_could_hold_is_refused(db, tmp_path, image, cas
     with pytest.raises(CommandError, match=cause):
         call_command("study", "import", tmp_path)
     assert not Study.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("when", "detail", "cause"),
+    [("0001-01-01T00:00+14:00", "", "its time"), ("2026-01-01T00:00Z", "a\0b", "plain text")],
+)
+def test_an_archives_log_that_could_not_be_stored_is_refused(db, tmp_path, when, detail, cause):
+    for name in ("data", "images"):
+        (tmp_path / name).mkdir()
+    write_csv(tmp_path / "data/images.csv", "image,width,height,mpp", [("a", 9, 9, 1)])
+    write_csv(tmp_path / "data/marks.csv", "reader,stage,image,x,y", [("A", 1, "a", 5, 5)])
+    write_csv(tmp_path / IMAGE_INDEX, ",".join(IMAGE_COLUMNS), [])
+    write_csv(tmp_path / "audit.csv", "at,by,action,detail", [(when, "PI", "close", detail)])
+    write_checksums(tmp_path / "SHA256SUMS", files_in(tmp_path))
+    with pytest.raises(CommandError, match=f"row 2: .*{cause}"):
+        call_command("study", "import", tmp_path)
 
 
 def test_a_picked_file_with_a_long_name_is_refused_alone(draft, tmp_path, settings):

@@ -50,6 +50,7 @@ def test_a_folder_without_pixels_or_truth_can_be_looked_through(foreign, researc
     for page in ("votes", "cell", "replay"):
         text = researcher.get(f"{base}/results/{page}", where).text
         assert "imported without" in text and "Dr &lt;A&gt;" in text and "Dr <A>" not in text
+    assert researcher.get(f"{base}/results/replay", where | {"image": "\0"}).status_code == 404
     assert researcher.get(f"{base}/images/1/pixels").status_code == 404
     assert "imported" in researcher.get("/api/v1/studies/their-study/marks/").json()["detail"]
     assert not (Study.objects.get().imported_tables / "links.csv").exists()
