@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Sum
 
-from studyapp.models import Ask, Study
+from studyapp.models import Ask, Sitting, Study
 from studyapp.selectors.scores import scored_readings
 
 LEAST_SECONDS = 3
@@ -25,25 +25,26 @@ class FastReading(NamedTuple):
 
 
 def fast_readings(study: Study) -> list[FastReading]:
+    """In the order of reading. The study's page asks this of every reading, so rows are lean."""
     # A second pass only revises the first, so it may rightly take a moment.
-    first_passes = scored_readings(study).filter(pass_number=1).order_by("sitting", "position")
-    readings = list(
-        first_passes.values_list(
-            "sitting__reader", "sitting__stage", "image__name", "condition", "seconds"
-        )
-    )
-    times = defaultdict(list)
-    for _, stage, image, condition, seconds in readings:
-        times[stage, image, condition].append(seconds)
-    medians = {
-        key: median(taken) for key, taken in times.items() if len(taken) >= READINGS_FOR_A_MEDIAN
-    }
-    fast = []
-    for reader, stage, image, condition, seconds in readings:
-        usual = medians.get((stage, image, condition))
-        if seconds < max(LEAST_SECONDS, (usual or 0) / TIMES_FASTER):
-            fast.append(FastReading(reader, stage, image, seconds, usual))
-    return fast
+    first_passes = scored_readings(study).filter(pass_number=1)
+    rows = list(first_passes.values_list("seconds", "sitting", "position", "image", "condition"))
+    sittings = Sitting.objects.filter(reader__study=study).values_list("id", "reader", "stage")
+    whose = {sitting: (reader, stage) for sitting, reader, stage in sittings}
+    names = dict(study.images.values_list("id", "name"))
+    alike = defaultdict(list)
+    for row in rows:
+        _, sitting, _, image, condition = row
+        if sitting in whose:  # Else its reader has just been erased.
+            alike[whose[sitting][1], image, condition].append(row)
+    fast = {}
+    for group in alike.values():
+        usual = median(row[0] for row in group) if len(group) >= READINGS_FOR_A_MEDIAN else None
+        least = max(LEAST_SECONDS, (usual or 0) / TIMES_FASTER)
+        for seconds, sitting, position, image, _ in group:
+            if seconds < least:
+                fast[sitting, position] = FastReading(*whose[sitting], names[image], seconds, usual)
+    return [fast[place] for place in sorted(fast)]
 
 
 def fast_counts(study: Study) -> dict[int, int]:
