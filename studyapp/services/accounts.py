@@ -18,6 +18,7 @@ from studyapp.services.staff import invitation_accept
 
 
 def sessions_end(*, user: User, but: str | None = None, now: datetime) -> None:
+    """A session's owner is inside its signed data, so each has to be opened."""
     others = Session.objects.filter(expire_date__gt=now).exclude(pk=but)
     theirs = [one.pk for one in others if one.get_decoded().get(SESSION_KEY) == str(user.pk)]
     Session.objects.filter(pk__in=theirs).delete()

@@ -4,18 +4,15 @@ import os
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
-from urllib.parse import urlsplit
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from studyapp.settings.variables import is_loopback, split_url
+
 _OIDC_NEEDS = ("METAPHASE_OIDC_URL", "METAPHASE_OIDC_CLIENT_ID", "METAPHASE_OIDC_CLIENT_SECRET")
 
 
 def _scheme_and_host(url: str) -> tuple[str, str]:
-    try:
-        parts = urlsplit(url.strip())
-        return parts.scheme, parts.hostname or ""
-    except ValueError:
-        return "", ""
+    parts = split_url(url.strip())
+    return (parts.scheme, parts.hostname or "") if parts else ("", "")
 
 
 def second_factor_required(environment: Mapping[str, str]) -> bool:
@@ -23,7 +20,7 @@ def second_factor_required(environment: Mapping[str, str]) -> bool:
     if choice not in ("", "required", "optional"):
         raise SystemExit("METAPHASE_SECOND_FACTOR must be 'required' or 'optional', or not be set.")
     scheme, host = _scheme_and_host(environment.get("METAPHASE_URL", ""))
-    hosted = scheme == "https" or host not in ("", *_LOOPBACK)
+    hosted = scheme == "https" or not is_loopback(host or "localhost")
     return choice == "required" if choice else hosted
 
 
@@ -39,7 +36,7 @@ def oidc_settings(environment: Mapping[str, str]) -> dict[str, Any]:
             )
         url = url.rstrip("/").removesuffix("/.well-known/openid-configuration")
         scheme, host = _scheme_and_host(url)
-        secure = scheme == "https" or (scheme == "http" and host in _LOOPBACK)
+        secure = scheme == "https" or (scheme == "http" and is_loopback(host))
         if not (secure and host) or len(url) > 200 or set(url) & set("?#@ "):
             raise SystemExit(
                 "METAPHASE_OIDC_URL must be the provider's issuer and start with https://, such "

@@ -26,8 +26,8 @@ def let_pass(**time):
     Guess.objects.update(expires_at=F("expires_at") - timedelta(**time))
 
 
-def test_one_address_cannot_try_unlimited_usernames(ada):
-    assert {give_password(f"user{n}").answer.status_code for n in range(49)} == {200}
+def test_one_address_cannot_try_unlimited_usernames(ada, client):
+    assert {give_password(f"user{n}", client=client).answer.status_code for n in range(49)} == {200}
     assert give_password().answer.status_code == 302
     assert give_password("user49").answer.status_code == 200
     refused = give_password().answer
@@ -67,16 +67,16 @@ def test_wrong_links_are_limited_by_address(db, client, url, wrong):
     assert client.post(url, {"token": "guess.99"}, **ELSEWHERE).status_code == wrong
 
 
-def test_a_guesser_shuts_out_no_reader_or_script_at_the_same_address(ada, study, client_of):
+def test_a_guesser_shuts_out_no_reader_or_script_at_the_same_address(ada, study, client, client_of):
     def api(token):
-        return Client().get("/api/v1/studies/", headers={"Authorization": f"Bearer {token}"})
+        return client.get("/api/v1/studies/", headers={"Authorization": f"Bearer {token}"})
 
     assert {api("mp_revoked").status_code for _ in range(35)} == {401}
     assert [api(f"mp_{n}").status_code for n in range(30)] == [401] * 29 + [429]
     assert int(api("mp_more")["Retry-After"]) > 800
     assert api(api_token_create(user=ada, name="A script")).status_code == 200
 
-    reader, client = make_reader(study), Client()
+    reader = make_reader(study)
     link = reader_link(reader, "").partition("#")[2]
     assert client.post("/read/enter", {"token": link[:-1]}).status_code == 429
     assert client.post("/read/enter", {"token": link}).url == "/read/"

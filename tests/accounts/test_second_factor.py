@@ -141,8 +141,9 @@ def test_the_demos_account_needs_no_factor_and_can_add_no_way_in(study, hosted, 
 def test_the_gate_costs_a_reader_no_query(ada, study, hosted, django_assert_num_queries):
     client = give_password()
     client.cookies.load(reader_cookies(make_reader(study)))
-    with django_assert_num_queries(1):
-        client.post("/read/api/events", "not JSON", content_type="application/json")
+    with django_assert_num_queries(0):
+        answer = client.post("/read/api/events", "not JSON", content_type="application/json")
+    assert answer.status_code == 400
 
 
 def test_moving_to_another_app(ada, hosted):
@@ -150,9 +151,8 @@ def test_moving_to_another_app(ada, hosted):
     old = enrol(here)
     elsewhere = give_password()
     give_code(elsewhere, old.recovery[0])
-    assert (
-        here.post("/account/factor/remove", follow=True).request["PATH_INFO"] == "/account/factor"
-    )
+    here.post("/account/factor/remove")
+    assert here.get("/").url == "/account/factor"
     assert signed_in_as(elsewhere) is None
     new = enrol(here)
     codes = (old.recovery[1], new.code(1))

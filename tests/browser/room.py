@@ -63,7 +63,9 @@ def until(page, condition):
 def accessibility_faults(page, impacts=("serious", "critical")):
     if not page.evaluate("'axe' in window"):
         page.evaluate((FRONTEND / "node_modules/axe-core/axe.min.js").read_text("utf-8"))
-    found = page.evaluate("axe.run({resultTypes: ['violations']}).then((r) => r.violations)")
+    # To preload style sheets, axe would copy them inline, in breach of the page's policy.
+    options = {"resultTypes": ["violations"], "preload": {"assets": ["media"]}}
+    found = page.evaluate("(options) => axe.run(options).then((r) => r.violations)", options)
     return [
         f"{fault['id']}: {node['html']}"
         for fault in found

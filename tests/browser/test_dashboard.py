@@ -65,7 +65,7 @@ def test_from_a_chart_to_a_cell_a_group_and_a_replay(page, researcher, live_serv
         expect(page.get_by_role("progressbar").or_(page.get_by_text("Waiting for"))).to_be_visible()
         run_open_jobs()
 
-    open_results(page, work=work)
+    report = open_results(page, work=work)
     expect(page.locator("#primary")).to_contain_text("Between stages, recall changed: +66.7 points")
     expect(page.locator("#record")).to_contain_text("The truth is version 1")
     expect(page.get_by_role("heading", name="What changed between stages?")).to_be_visible()
@@ -109,6 +109,10 @@ def test_from_a_chart_to_a_cell_a_group_and_a_replay(page, researcher, live_serv
     press(page, "Play")
     expect(page.locator("#clock")).to_have_text("4.0 of 4.0 s")
     inspect(page, TITLE)
+
+    page.goto(report)
+    expect(page.locator("figure img").first).to_be_visible()
+    assert page.evaluate("[origin, document.styleSheets.length]") == ["null", 1]
 
 
 def test_equations_one_to_three_on_a_worked_example(seat, room_for, tmp_path):

@@ -56,6 +56,9 @@ class Site:
         self.other_draft = study_clone(study=self.other, title="Other", owner=self.staff["X"].user)
         self.other_reader = bring_to(named_reader(self.other), stage=2)
         self._governed()
+        # Some changes to an account need a recent sign-in.
+        for client in self.staff.values():
+            client.force_login(client.user)
 
     def text(self, field, attack=ATTACK):
         self.planted.add(field)

@@ -72,7 +72,7 @@ address                                                   GET     POST
 {study}/links/mail                                        -       O
 {study}/readers                                           -       O
 {study}/readers/{code}                                    O       -
-{study}/readers/{code}/contact                            -       O
+{study}/readers/{code}/contact                            -       O       open
 {study}/readers/{code}/link                               -       O       open
 {study}/readers/{code}/revoke                             -       O       open
 {study}/readers/{code}/remind                             -       O
@@ -292,8 +292,8 @@ class Walk:
         if url.startswith("/read/api/"):
             batch = BATCHES.get(url.rpartition("/")[2], {})
             sent = {"data": {"reader": reader.key, **batch}, "content_type": "application/json"}
-        if url == "/sign-up":
-            sent = {"data": {"token": self.names["sign_up"]}}
+        if url in ("/sign-up", "/login/code"):
+            sent = {"data": {"token": self.names["sign_up"], "code": "123456"}}
         if method == "get":
             sent = {}
         return ask(self.client, site.visitors(reader)[who], method, url, **sent)

@@ -73,9 +73,8 @@ def changes_ways_in(view: View) -> View:
             return redirect("account")
         if time.time() - request.session.get(SIGNED_IN_AT, 0) > RECENT_SECONDS:
             messages.info(request, "Sign in again to make this change.")
-            return redirect_to_login(
-                request.path if request.method == "GET" else reverse("account")
-            )
+            back_to = request.path if request.method == "GET" else reverse("account")
+            return redirect_to_login(back_to)
         return view(request)
 
     return guarded

@@ -97,11 +97,10 @@ def callback(request: HttpRequest) -> HttpResponse:
 
 
 def _finish_link(request: HttpRequest, visit: SocialLogin, user_id: int) -> HttpResponse:
-    if request.user.pk != user_id:
+    user = cast(User, request.user)
+    if user.pk != user_id:
         raise Refused("You are no longer signed in to the account that asked for this link.")
-    accounts.identity_link(
-        user=cast(User, request.user), identity=visit.account, now=timezone.now()
-    )
+    accounts.identity_link(user=user, identity=visit.account, now=timezone.now())
     messages.success(request, f"You can now sign in with {settings.OIDC_LABEL}.")
     return redirect("account")
 
