@@ -4,6 +4,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 import torch
+from django.db import InterfaceError
 from django.utils import timezone
 from PIL import Image
 
@@ -20,6 +21,7 @@ from studyapp.services.simulation import study_simulate
 from studyapp.services.sittings import stage_start
 from studyapp.services.study_changes import image_withdraw
 from studyapp.services.study_create import study_create
+from studyapp.tasks.run import run_job
 from studyapp.vision.bank import build_bank
 from studyapp.vision.detector import DEFAULT_BATCH, Detector
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
@@ -97,6 +99,16 @@ def test_out_of_memory_halves_the_batch_until_it_fits(tmp_path, monkeypatch):
     run_open_jobs()
     assert tried == [DEFAULT_BATCH // n for n in (1, 2, 4, 4)]
     assert Job.objects.get().state == "done"
+
+
+def test_an_outage_is_not_held_against_an_image(tmp_path, monkeypatch):
+    def cut_off(*arguments):
+        raise InterfaceError("connection already closed")
+
+    study = study_create(path=write_detector_study(tmp_path, images=1))
+    monkeypatch.setattr("studyapp.tasks.detect._detect_image", cut_off)
+    run_job(study.jobs.get().pk)
+    assert Job.objects.get().state == "queued" and not Detection.objects.exists()
 
 
 def test_a_model_trained_on_one_of_the_cases_is_refused(tmp_path):
