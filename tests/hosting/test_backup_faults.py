@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -181,6 +182,12 @@ def test_a_full_disk_leaves_no_backup(data, out, monkeypatch):
     # Enough for the backup, but not for readers' clicks beside it.
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**8))
     assert "on another disk" in refused("backup", "--out", out)
+    assert not list(out.parent.iterdir())
+
+
+def test_a_request_to_stop_leaves_no_backup(data, out, monkeypatch):
+    after_first_call(monkeypatch, sqlite, "copy_out", lambda: signal.raise_signal(signal.SIGTERM))
+    assert refused("backup", "--out", out) == "Stopped. No backup was written."
     assert not list(out.parent.iterdir())
 
 

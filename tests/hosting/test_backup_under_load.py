@@ -22,6 +22,7 @@ from tests.support import reader_link
 from tests.waiting import wait_for
 
 READERS, IMAGES = 3, 30
+UNFINISHED = {"unscored": "unfinished"}
 
 
 class Busy:
@@ -86,10 +87,14 @@ def assert_is_one_moment_of(source, restored):
     for name in restored.keys() - {f"load/{name}.csv" for name in moving}:
         assert restored[name] == source[name], name
     events = table(restored, "events.csv")
-    for code in {row["reader"] for row in table(source, "readers.csv")}:
-        own = [event for event in events if event["reader"] == code]
-        assert own == [e for e in table(source, "events.csv") if e["reader"] == code][: len(own)]
     submitted = {(e["reader"], e["image"]) for e in events if e["kind"] == "submit"}
+    as_of_then = [
+        event if (event["reader"], event["image"]) in submitted else event | UNFINISHED
+        for event in table(source, "events.csv")
+    ]
+    for code in {event["reader"] for event in as_of_then}:
+        own = [event for event in events if event["reader"] == code]
+        assert own == [event for event in as_of_then if event["reader"] == code][: len(own)]
     for name in ("readings.csv", "marks.csv"):
         then = [row for row in table(source, name) if (row["reader"], row["image"]) in submitted]
         assert table(restored, name) == then

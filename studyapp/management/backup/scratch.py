@@ -3,7 +3,6 @@
 import shutil
 import signal
 import sqlite3
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +20,7 @@ from studyapp.outages import Outage, outage_of
 def scratch_in(folder: Path | None, prefix: str) -> Iterator[Path]:
     """Only its owner can look inside."""
     # By default, a service manager's request to stop would skip all clearing up.
-    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped."))
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with TemporaryDirectory(dir=folder, prefix=prefix) as name:
             yield Path(name)

@@ -110,8 +110,8 @@ def _attempt(scratch: Path, lacking: set[str]) -> Manifest:
         for folder in folders:
             archive.mkdir(folder, 0o700)
         files = _add_files(archive, found)
-        for name, folder in ((DATABASE, scratch), (KEY, settings.DATA_DIR)):
-            with (folder / name).open("rb") as file:
+        for name, home in ((DATABASE, scratch), (KEY, settings.DATA_DIR)):
+            with (home / name).open("rb") as file:
                 files[name] = backup_file.add_file(archive, name, file)
         manifest = Manifest(
             release=version("metaphase"),
