@@ -2,12 +2,15 @@
 
 import shutil
 import subprocess
+import threading
+from urllib.request import urlopen
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.room import FRONTEND, PATIENCE_MS, Room, sign_in
 from tests.support import bring_to, make_reader, make_study
+from tests.waiting import wait_for
 
 LAPTOP = {"width": 1366, "height": 768}
 # Not "localhost", so a browser treats the test server as it does one on a LAN.
@@ -61,7 +64,15 @@ def new_page(browser, live_server):
     yield make
     for context in contexts:
         context.close()
+    _await_last_requests(live_server)
     assert errors == []
+
+
+def _await_last_requests(live_server):
+    """On PostgreSQL, one that is still at work would deadlock with the emptying of the tables."""
+    # Connections are accepted in turn, so after this one every earlier one has its thread.
+    urlopen(f"{live_server.url}/static/icon.svg").close()
+    wait_for(lambda: not any("process_request" in thread.name for thread in threading.enumerate()))
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
@@ -200,7 +201,7 @@ def test_names_stay_out_of_headers_and_links_out_of_the_database(db, tmp_path, m
     assert message["Subject"] == "Invitation: Dots Bcc: spy@example.org"
     assert message.get_content_type() == "text/plain"
     assert message.get_content().startswith("Dear <script>=1+1 Bcc: spy@example.org,")
-    kept = "\n".join(connection.connection.iterdump()) + caplog.text
+    kept = str([list(model._base_manager.values()) for model in apps.get_models()]) + caplog.text
     assert "We do not like" in kept
     for link in (mail_server.link(ANN), *quoted):
         assert link.rpartition(".")[2] not in kept

@@ -71,6 +71,11 @@ def test_two_hundred_concurrent_writes_all_land_once(tmp_path):
 
 
 def test_a_commit_survives_a_power_cut():
+    settings = {
+        "sqlite": {"PRAGMA journal_mode": "wal", "PRAGMA synchronous": 2},
+        "postgresql": {"SHOW synchronous_commit": "on"},
+    }
     with connection.cursor() as cursor:
-        assert cursor.execute("PRAGMA journal_mode").fetchone() == ("wal",)
-        assert cursor.execute("PRAGMA synchronous").fetchone() == (2,)
+        for question, answer in settings[connection.vendor].items():
+            cursor.execute(question)
+            assert cursor.fetchone() == (answer,)
