@@ -14,8 +14,14 @@ _IMPATIENT = {"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
 app = Celery("metaphase", include=["studyapp.tasks.celery_worker"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
-# Without these, a worker waits for ever on a Redis whose machine has vanished.
-app.conf.broker_transport_options = {"socket_connect_timeout": 10, "socket_timeout": 30}
+app.conf.broker_transport_options = {
+    # Without these, a worker waits for ever on a Redis whose machine has vanished.
+    "socket_connect_timeout": 10,
+    "socket_timeout": 30,
+    # Leases do this work. Kombu can crash a worker when it hands a message back to a dead Redis.
+    "ack_emulation": False,
+}
+app.conf.worker_enable_remote_control = False
 # It cancels only tasks that are acknowledged late, and ours is not. Unset, Celery warns each time.
 app.conf.worker_cancel_long_running_tasks_on_connection_loss = True
 

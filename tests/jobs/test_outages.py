@@ -6,14 +6,17 @@ import shutil
 import socket
 import sqlite3
 import threading
+import time
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
 import psycopg
 import pytest
+from celery import Celery
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
+from redis import Redis
 
 from studyapp import broker, outages
 from studyapp.analysis.method import Method
@@ -26,8 +29,10 @@ from studyapp.services.launch import launch_request, study_return_to_draft
 from studyapp.services.readers import readers_add
 from studyapp.tasks import celery_worker, local_worker
 from studyapp.tasks.run import run_job
+from tests.processes import METAPHASE, this_installation
 from tests.recruiting.mail_server import mail_server_for
 from tests.recruiting.support import ANN, a_round, invite, small_study
+from tests.waiting import wait_for
 
 FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -278,3 +283,26 @@ def test_what_became_of_a_mail_is_stored_after_an_outage(
         server.on_message = lambda message: lose_the_database() or answer
         a_round()
     assert Mail.objects.get().state == state and len(server.to(ANN)) == (state == "sent")
+
+
+def test_a_worker_outlives_a_redis_that_dies_during_its_job(job, processes):
+    redis = processes.redis()
+    env = this_installation(REDIS_URL=redis.url, METAPHASE_JOB_LEASE=2)
+    Job.objects.update(state="cancelled")
+    worker = processes.start(*METAPHASE, "worker", "--queue", "cpu", env=env)
+    with Redis.from_url(redis.url) as client:
+        wait_for(lambda: client.info("clients")["blocked_clients"])
+        with transaction.atomic():  # The worker has the message, and waits here for the row.
+            Job.objects.update(state="queued")
+            with Celery(set_as_current=False, broker=redis.url) as sender:
+                sender.send_task(broker.RUN_JOB, args=[job.pk], queue="cpu")
+            wait_for(lambda: not client.llen("cpu") and not client.info()["blocked_clients"])
+            time.sleep(0.5)
+            redis.kill()
+    wait_for(lambda: Job.objects.get().state == "done")
+    wait_for(lambda: "Connection to broker lost" in worker.log.read_text())
+    processes.redis(redis.port)
+    later = jobs.job_enqueue(study=job.study, kind=job.kind)
+    wait_for(lambda: Job.objects.get(pk=later.pk).state == "done" or worker.poll() is not None)
+    # A message left unacknowledged crashes Celery only now and then, so its cause is checked too.
+    assert worker.poll() is None and "Couldn't ack" not in worker.log.read_text()
