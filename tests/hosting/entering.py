@@ -1,5 +1,6 @@
 """Working inside another installation from this process, which is quicker than starting one."""
 
+import gc
 import io
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ from django.test import override_settings
 
 from studyapp.formats.checksums import files_in
 from studyapp.models import Study
+from studyapp.selectors.prepared import Prepared
 from studyapp.services.study_export import study_export
 from studyapp.settings import stores
 
@@ -36,18 +38,21 @@ def entered(data, url=""):
     """With the settings that METAPHASE_DATA and DATABASE_URL would give. Needs `any_database`."""
     own = {"SECRET_KEY": stores.open_data_folder(data), "DATA_DIR": data}
     earlier = connections["default"]
-    connections["default"] = ConnectionHandler({"default": stores.database(url, data)})["default"]
-    _forget()
+    _switch_to(ConnectionHandler({"default": stores.database(url, data)})["default"])
     try:
         with override_settings(**own, PASSWORD_HASHERS=global_settings.PASSWORD_HASHERS):
             yield
     finally:
         connections["default"].close()
-        connections["default"] = earlier
-        _forget()
+        _switch_to(earlier)
 
 
-def _forget():
+def _switch_to(database):
+    """Also drops what a process keeps because it has one database for life."""
+    if database.vendor != connections["default"].vendor:
+        for query in [found for found in gc.get_objects() if type(found) is Prepared]:
+            vars(query).pop("_compiled", None)
+    connections["default"] = database
     ContentType.objects.clear_cache()
     cache.clear()
 
