@@ -30,6 +30,7 @@ from tests.processes import Processes
 from tests.waiting import free_port, wait_for
 
 CLIENTS, POINTS, IMAGES_A_READER = (16, 1), 3, 100
+WAYS = {False: "Once", True: "After each point too"}
 # Enough work is laid out for these many answers a second.
 MOST_A_SECOND = {"Metaphase": 300, "Label Studio": 40}
 GOAL_TIMES_AS_MANY, GOAL_SHARE_OF_TIME = 10, 1 / 3
@@ -51,7 +52,7 @@ Answer = Callable[[], float | None]
 @dataclass(frozen=True)
 class Run:
     tool: str
-    way: str
+    each_point: bool
     clients: int
     a_second: float
     ms: list[float]
@@ -62,9 +63,11 @@ class Run:
         return median(self.ms) if self.ms else math.inf
 
 
-def race(tool: str, way: str, answers: list[Answer], seconds: int, saved: Callable[[], int]) -> Run:
+def race(
+    tool: str, each_point: bool, answers: list[Answer], seconds: int, saved: Callable[[], int]
+) -> Run:
     """Each client answers again as soon as it has its next image."""
-    tell(f"{tool}, {way}, clients: {len(answers)}")
+    tell(f"{tool}. Saved: {WAYS[each_point]}. Clients: {len(answers)}.")
     before, start = saved(), time.monotonic()
 
     def keep_answering(answer: Answer) -> list[float | None]:
@@ -76,7 +79,8 @@ def race(tool: str, way: str, answers: list[Answer], seconds: int, saved: Callab
     with ThreadPoolExecutor(len(answers)) as pool:
         times = list(itertools.chain(*pool.map(keep_answering, answers)))
     elapsed, ms = time.monotonic() - start, [1000 * t for t in times if t is not None]
-    return Run(tool, way, len(answers), (saved() - before) / elapsed, ms, len(times) - len(ms))
+    a_second = (saved() - before) / elapsed
+    return Run(tool, each_point, len(answers), a_second, ms, errors=len(times) - len(ms))
 
 
 def browser() -> requests.Session:
@@ -85,9 +89,13 @@ def browser() -> requests.Session:
     return session
 
 
-def post(session: requests.Session, url: str, body: object, **headers: str) -> Any:
+def send(
+    session: requests.Session, url: str, body: object, method: str = "POST", **headers: str
+) -> Any:
+    if headers.get("Connection") == "close":
+        session.close()  # Its server does not say that it has closed the last one.
     with suppress(requests.RequestException):
-        if (response := session.post(url, json=body, headers=headers, timeout=60)).ok:
+        if (response := session.request(method, url, json=body, headers=headers, timeout=60)).ok:
             return response.json()
     return None
 
@@ -105,14 +113,14 @@ def seconds_until_it_serves(start: Callable[[], Any], url: str) -> float:
     return time.monotonic() - began
 
 
-def metaphase_client(url: str, seats: Iterator[dict[str, Any]], *, mark_by_mark: bool) -> Answer:
+def metaphase_client(url: str, seats: Iterator[dict[str, Any]], each_point: bool) -> Answer:
     session = browser()
 
     def next_reader() -> RoomClient:
         seat = next(seats, None)
         assert seat, "Metaphase ran out of images."
         headers = request_headers(seat)
-        room = RoomClient(seat, lambda p, body: post(session, url + p, body, **headers), Random(0))
+        room = RoomClient(seat, lambda p, body: send(session, url + p, body, **headers), Random(0))
         assert room.open()
         return room
 
@@ -126,7 +134,7 @@ def metaphase_client(url: str, seats: Iterator[dict[str, Any]], *, mark_by_mark:
         room.show()
         for _ in range(POINTS):
             room.mark()
-            if mark_by_mark:
+            if each_point:
                 sent.append(room.send())
         room.submit()
         sent.append(room.send())
@@ -136,13 +144,12 @@ def metaphase_client(url: str, seats: Iterator[dict[str, Any]], *, mark_by_mark:
 
 
 def measure_metaphase(seconds: int) -> tuple[float, list[Run]]:
-    ways = {"an answer in one request": False, "each mark in a request of its own": True}
     with installation("sqlite") as site:
         port = free_port()
         url = f"http://127.0.0.1:{port}"
         first_start = seconds_until_it_serves(lambda: site.start("serve", "--port", port), url)
         a_run = math.ceil(MOST_A_SECOND["Metaphase"] * seconds / IMAGES_A_READER)
-        readers = sum(len(ways) * (clients + a_run) for clients in CLIENTS)
+        readers = sum(len(WAYS) * (clients + a_run) for clients in CLIENTS)
         study = {"images": IMAGES_A_READER, "aided": False, "size": [300, 200]}
         seats = iter(site.call(seat_readers, readers=readers, **study))
 
@@ -150,9 +157,9 @@ def measure_metaphase(seconds: int) -> tuple[float, list[Run]]:
             return sum(kind == "submit" for *_, kind in site.call(stored_events))
 
         runs = []
-        for clients, (way, each) in itertools.product(CLIENTS, ways.items()):
-            answers = [metaphase_client(url, seats, mark_by_mark=each) for _ in range(clients)]
-            runs.append(race("Metaphase", way, answers, seconds, saved))
+        for clients, each_point in itertools.product(CLIENTS, WAYS):
+            answers = [metaphase_client(url, seats, each_point) for _ in range(clients)]
+            runs.append(race("Metaphase", each_point, answers, seconds, saved))
     return first_start, runs
 
 
@@ -176,14 +183,14 @@ def signed_up(url: str, number: int) -> requests.Session:
 
 
 def label_studio_client(
-    url: str, session: requests.Session, project: int, **headers: str
+    url: str, session: requests.Session, project: int, each_point: bool, **headers: str
 ) -> Answer:
-    """The two requests of its label stream. The drafts that its editor also saves are left out."""
+    """The requests of its label stream, whose editor saves a draft 5 s after any change."""
     random = Random(0)
 
     def next_task() -> Any:
         action = f"{url}/api/dm/actions?id=next_task&project={project}"
-        return post(session, action, {}, **headers)
+        return send(session, action, {}, **headers)
 
     def point() -> dict[str, Any]:
         place = {"x": random.uniform(0, 100), "y": random.uniform(0, 100), "width": 1}
@@ -196,34 +203,47 @@ def label_studio_client(
     task = next_task()
     assert task, "Label Studio gave no task."
 
+    def save(task: dict[str, Any]) -> bool:
+        points, address = [point() for _ in range(POINTS)], f"{url}/api/tasks/{task['id']}"
+        draft: dict[str, Any] = {}
+        for count in range(1, POINTS + 1) if each_point else ():
+            to = f"{url}/api/drafts/{draft['id']}" if draft else f"{address}/drafts"
+            body = {"result": points[:count], "lead_time": 5 * count}
+            if not (draft := send(session, to, body, "PATCH" if draft else "POST", **headers)):
+                return False
+        body = {"result": points, "lead_time": 30, "draft_id": draft.get("id", 0)}
+        body |= {"unique_id": task["unique_lock_id"]} if task.get("unique_lock_id") else {}
+        return bool(send(session, f"{address}/annotations?project={project}", body, **headers))
+
     def answer() -> float | None:
         nonlocal task
-        start, saved = time.monotonic(), None
-        if task:
-            body = {"result": [point() for _ in range(POINTS)], "lead_time": 30}
-            body |= {"unique_id": task["unique_lock_id"]} if task.get("unique_lock_id") else {}
-            address = f"{url}/api/tasks/{task['id']}/annotations?project={project}"
-            saved = post(session, address, body, **headers)
+        start = time.monotonic()
+        saved = task and save(task)
         task = next_task()
         return time.monotonic() - start if saved and task else None
 
     return answer
 
 
-def label_studio_run(url: str, sessions: list[requests.Session], way: str, seconds: int) -> Run:
+def label_studio_run(
+    url: str, sessions: list[requests.Session], each_point: bool, connection: str, seconds: int
+) -> Run:
     owner, count = sessions[0], MOST_A_SECOND["Label Studio"] * seconds + len(sessions)
-    project = post(owner, f"{url}/api/projects", {"title": "Dots", "label_config": LABELS})["id"]
+    project = send(owner, f"{url}/api/projects", {"title": "Dots", "label_config": LABELS})["id"]
     tasks = [{"image": f"/data/{number}.jpg"} for number in range(count)]
-    assert post(owner, f"{url}/api/projects/{project}/import", tasks)
+    assert send(owner, f"{url}/api/projects/{project}/import", tasks)
 
     def saved() -> int:
+        owner.close()
         answer = owner.get(f"{url}/api/projects/{project}", timeout=120).json()
         assert answer["num_tasks_with_annotations"] < count - len(sessions), "Its tasks ran out."
         return answer["total_annotations_number"]
 
-    headers = {"Connection": "close"} if "new" in way else {}
-    answers = [label_studio_client(url, session, project, **headers) for session in sessions]
-    return race("Label Studio", way, answers, seconds, saved)
+    answers = [
+        label_studio_client(url, session, project, each_point, Connection=connection)
+        for session in sessions
+    ]
+    return race(f"Label Studio, `Connection: {connection}`", each_point, answers, seconds, saved)
 
 
 def measure_label_studio(executable: Path, seconds: int) -> tuple[float, list[Run]]:
@@ -235,52 +255,61 @@ def measure_label_studio(executable: Path, seconds: int) -> tuple[float, list[Ru
         )
         sessions = [signed_up(url, number) for number in range(max(CLIENTS))]
         # On a kept connection its server can stall for TCP's delayed acknowledgement.
-        ways = ("kept connections", "a new connection each time")
         return first_start, [
-            label_studio_run(url, sessions[:clients], way, seconds)
-            for clients, way in itertools.product(CLIENTS, ways)
+            label_studio_run(url, sessions[:clients], *way, seconds)
+            for clients, *way in itertools.product(CLIENTS, WAYS, ("keep-alive", "close"))
         ]
 
 
-def compare(ours: Run, theirs: list[Run]) -> tuple[float, float]:
-    """Against the best that Label Studio did with as many clients."""
-    alike = [run for run in theirs if run.clients == ours.clients]
+def compare(ours: Run, theirs: list[Run], each_point: bool) -> tuple[float, float]:
+    """Against the best that Label Studio did with as many clients, saving in that way."""
+    alike = [run for run in theirs if (run.clients, run.each_point) == (ours.clients, each_point)]
     most, quickest = max(r.a_second for r in alike), min(r.median_ms for r in alike)
+    assert quickest < math.inf, "Label Studio saved no answer without an error."
     return ours.a_second / most, ours.median_ms / quickest
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--label-studio", type=Path, required=True, metavar="EXECUTABLE")
-    parser.add_argument("--seconds", type=int, default=15, metavar="N", help="of each run")
+    parser.add_argument("--seconds", type=int, default=12, metavar="N", help="of each run")
     options = parser.parse_args()
     their_start, theirs = measure_label_studio(options.label_studio.absolute(), options.seconds)
     our_start, ours = measure_metaphase(options.seconds)
 
     def row(run: Run) -> list[object]:
-        p95 = percentile(run.ms or [math.inf], 95)
-        times = [f"{run.a_second:.1f}", f"{run.median_ms:.0f}", f"{p95:.0f}", run.errors]
-        ratios = "{:.1f}× the answers, {:.2f} of the time".format(*compare(run, theirs))
-        return [run.clients, f"{run.tool}, {run.way}", *times, ratios if run in ours else ""]
+        times = [f"{ms:.0f}" for ms in (run.median_ms, percentile(run.ms or [math.inf], 95))]
+        what = [run.clients, WAYS[run.each_point], run.tool]
+        return [*what, f"{run.a_second:.1f}", *times, run.errors]
 
+    print_table(
+        ["Clients", "Saved", "Tool", "Answers a second", "Median (ms)", "p95 (ms)", "Errors"],
+        map(row, sorted(ours + theirs, key=lambda run: (-run.clients, run.each_point))),
+    )
+    # The room always saves each point, so it is also set beside Label Studio with no drafts.
+    pairs = [(run, way) for run in ours for way in WAYS if way <= run.each_point]
     print_table(
         [
             "Clients",
-            "Tool",
-            "Saved a second",
-            "Median (ms)",
-            "p95 (ms)",
-            "Errors",
-            "Beside its best",
+            "Metaphase saves",
+            "Label Studio saves",
+            "Times the answers",
+            "Share of the time",
         ],
-        map(row, sorted(theirs + ours, key=lambda run: -run.clients)),
+        (
+            [run.clients, WAYS[run.each_point], WAYS[way], f"{times:.1f}", f"{share:.2f}"]
+            for run, way in pairs
+            for times, share in [compare(run, theirs, way)]
+        ),
     )
     print(f"First start: Metaphase {our_start:.1f} s, Label Studio {their_start:.1f} s.")
-    as_many, share = compare(ours[0], theirs)
-    met = as_many >= GOAL_TIMES_AS_MANY and share <= GOAL_SHARE_OF_TIME
+    judged = [compare(run, theirs, run.each_point) for run in ours if run.clients == max(CLIENTS)]
+    met = all(
+        times >= GOAL_TIMES_AS_MANY and share <= GOAL_SHARE_OF_TIME for times, share in judged
+    )
     print(
-        f"Goal, with {ours[0].clients} clients and {ours[0].way}: {GOAL_TIMES_AS_MANY}× the "
-        f"answers in {GOAL_SHARE_OF_TIME:.2f} of the time. {'Met' if met else 'Missed'}."
+        f"{'Met' if met else 'Missed'}: with {max(CLIENTS)} clients that save alike, "
+        f"{GOAL_TIMES_AS_MANY} times the answers, each in {GOAL_SHARE_OF_TIME:.2f} of the time."
     )
     return int(not met or any(run.errors for run in ours))
 

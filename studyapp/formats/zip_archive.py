@@ -7,7 +7,8 @@ import stat
 import time
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
@@ -23,6 +24,9 @@ _MAX_INDEX_BYTES = 16 * 2**20
 _UNSAFE_PART = re.compile(r"[. ]*|.*[\x00-\x1f:].*", re.DOTALL)
 _LITTER = ("__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini")
 _COMPRESSED = (".png", ".jpg", ".jpeg", ".xlsx", ".pdf")
+
+# Names, each with its content in pieces.
+Files = Generator[tuple[str, Iterable[bytes]], None, None]
 
 
 def zip_folder(folder: Path, top: str, out: IO[bytes]) -> None:
@@ -47,10 +51,11 @@ class _Outlet(io.RawIOBase):
         return taken
 
 
-def zip_stream(files: Iterable[tuple[str, Iterable[bytes]]], top: str) -> Iterator[bytes]:
-    """An archive of these names and contents, a piece at a time, as they are made."""
+def zip_stream(files: Files, top: str) -> Iterator[bytes]:
+    """An archive, a piece at a time, while its files are still being made."""
     outlet = _Outlet()
-    with zipfile.ZipFile(outlet, "w") as archive:
+    # However this ends, whatever `files` holds open is let go at once, and in this thread.
+    with closing(files), zipfile.ZipFile(outlet, "w") as archive:
         for name, pieces in files:
             entry = zipfile.ZipInfo(f"{top}/{name}", time.localtime()[:6])
             entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16

@@ -121,10 +121,10 @@ def _images_by_sitting(study: Study) -> dict[int, Tally]:
         return Count("image", distinct=True, filter=which)
 
     tallies = (
-        Reading.objects.filter(image__study=study)
+        Reading.objects.filter(sitting__in=Sitting.objects.filter(reader__study=study))
         .values_list("sitting")
         .annotate(
-            total=images(test),
+            total=Count("image", filter=test & Q(pass_number=1)),
             left=images(test & Q(completed_at=None)),
             flagged=images(test & Q(unassessable=True)),
             last=Max("completed_at"),

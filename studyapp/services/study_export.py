@@ -1,7 +1,7 @@
 """A study folder: tidy tables that any tool can read. See docs/exports.md."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
@@ -23,6 +23,7 @@ from studyapp.formats.data_lock import (
 )
 from studyapp.formats.dictionary import DICTIONARY, write_dictionary
 from studyapp.formats.table_writer import write_table, write_text
+from studyapp.formats.zip_archive import Files
 from studyapp.imaging.pixels import encode
 from studyapp.models import Consent, DisplayCheck, Image, Proposal, Study
 from studyapp.selectors.assistant import assistant_of
@@ -32,13 +33,11 @@ from studyapp.services.export_readings import write_readings
 from studyapp.services.export_tables import write_query, write_rows
 from studyapp.services.export_truth import write_truth
 from studyapp.services.routing_export import write_routing
+from studyapp.services.study_files import SCRATCH
 
 FORMAT = 1
 LOG = "events.csv"
 _FACTS = ("protocol_hash", "frozen_at", "closed_at", "truth", "ai", "withdrawn_after_lock")
-
-
-Files = Iterator[tuple[str, Iterable[bytes]]]
 
 
 def study_export(*, study: Study, out: Path, now: datetime, with_images: bool = False) -> None:
@@ -66,7 +65,8 @@ def export_files(*, study: Study, now: datetime) -> Files:
     _refuse_draft(study)
     if not (study.imported or study.lock_hash):
         return _live_files(study, now)
-    scratch = TemporaryDirectory()
+    # Not in the system's temporary folder, which may be memory.
+    scratch = TemporaryDirectory(dir=study.folder, prefix=SCRATCH)
     study_export(study=study, out=Path(scratch.name), now=now)
     return _kept_files(scratch)
 

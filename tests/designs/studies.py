@@ -2,7 +2,7 @@
 
 from django.test import Client
 
-from studyapp.services.export_readings import write_readings
+from studyapp.services.study_export import write_tables
 from tests.support import DOT, make_study, numbered, read_csv, reader_cookies
 
 SIZE = (240, 160)
@@ -23,8 +23,8 @@ def tiny_study(folder, design=None, **settings):
 
 
 def exported(study, folder):
-    """The readers' tables, by name."""
-    write_readings(study, {image.name for image in study.images.all()}, folder)
+    """Its tables, by name."""
+    write_tables(study, folder)
     return {path.stem: read_csv(path) for path in folder.glob("*.csv")}
 
 

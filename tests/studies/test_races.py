@@ -200,6 +200,14 @@ def test_an_export_is_of_one_moment_and_holds_nobody_up(
     assert rows == [1, 1, 3] and Mark.objects.count() == 2
 
 
+def test_a_download_that_fails_halfway_ends_its_snapshot(study, researcher, monkeypatch):
+    read_current(bring_to(make_reader(study)))
+    monkeypatch.setattr("studyapp.selectors.event_log._readings", lambda ids: 1 / 0)
+    with pytest.raises(ZeroDivisionError) as still_held:
+        researcher.get(f"/studies/{study}/export.zip").getvalue()
+    assert make_reader(study) and not connection.in_atomic_block and still_held
+
+
 def test_a_download_that_is_broken_off_leaves_its_connection_usable(study, researcher):
     read_current(bring_to(make_reader(study)))
     for address in (f"/studies/{study}/export.zip", f"/api/v1/studies/{study}/events.csv"):

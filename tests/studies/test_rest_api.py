@@ -1,12 +1,15 @@
+import csv
 import re
 
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
 from studyapp.models import ApiToken
+from studyapp.selectors.tables import EVENTS
 from studyapp.services.api_tokens import api_token_create
 from studyapp.services.study_export import study_export
 from tests.support import DOT, STAGES, bring_to, make_reader, make_study, read_csv, read_current
@@ -53,6 +56,24 @@ def test_pages_and_stream_both_equal_the_export(study, member, tmp_path, table):
             if not column.endswith(("_at", "_time")):
                 written = int(value) if isinstance(value, bool) else value
                 assert ("" if value is None else str(written)) == expected[column]
+
+
+def test_the_log_is_the_studys_own_in_order_of_arrival_whatever_the_batch(
+    study, member, tmp_path, monkeypatch
+):
+    readers = [bring_to(make_reader(study)), bring_to(make_reader(study))]
+    stranger = bring_to(make_reader(make_study(tmp_path / "other")))
+    for reader in (*readers, stranger, readers[0]):
+        read_current(reader)
+    monkeypatch.setattr("studyapp.selectors.tables.BATCH", 4)
+    log = member.get(f"/api/v1/studies/{study}/events.csv").getvalue().decode()
+    whose = [row["reader"] for row in csv.DictReader(log.splitlines())]
+    assert whose == [code for code in ("R01", "R02", "R01", "R02", "R01") for _ in range(3)]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by its statistics")
+def test_a_page_of_events_needs_no_sort_of_the_log(study):
+    assert "TEMP B-TREE" not in EVENTS.records(study).filter(id__gt=9).order_by("id")[:9].explain()
 
 
 def test_only_a_member_gets_anything(study, member, client_of):
