@@ -123,7 +123,8 @@ def _add_truth(draft: Study, truth: Truth, path: Path) -> None:
     for table, equivocal in ((truth.table, False), (truth.equivocal, True)):
         rows = _distinct_points(path.parent / table, sizes) if table else []
         points += [
-            TruthPoint(image=images[r.image], x=r.x, y=r.y, equivocal=equivocal) for r in rows
+            TruthPoint(image=images[r.image], x=r.x, y=r.y, equivocal=equivocal or r.is_equivocal)
+            for r in rows
         ]
     if not points:
         raise InputError(

@@ -23,6 +23,7 @@ from studyapp.formats.dictionary import is_study_file
 from studyapp.formats.study_archive import CheckedFolder, check_folder, top_of
 from studyapp.formats.study_data import read_study_data
 from studyapp.formats.study_file import checked_slug
+from studyapp.formats.study_folder import PIXEL_FILE
 from studyapp.formats.study_images import ImageEntry, load_image
 from studyapp.formats.study_plan import read_study_plan
 from studyapp.formats.table import Row
@@ -90,9 +91,9 @@ def study_import(
                 Image(study=study, position=position, name=row.pop("image"), **row)
                 for position, row in enumerate(rows, 1)
             ]
-            for image in images:
+            for image, row in zip(images, data.images.to_dict("records"), strict=True):
                 _check_image(image)
-                _copy_pixels(found, image, warn)
+                _copy_pixels(found, image, row.get(PIXEL_FILE), warn)
             flush_folder(study.folder)
             with transaction.atomic():
                 (save_under_free_slug if owner else save_under_slug)(study, slug)
@@ -163,8 +164,8 @@ def _copy_tables(found: CheckedFolder, target: Path) -> None:
             shutil.copyfile(source / name, target / name)
 
 
-def _copy_pixels(found: CheckedFolder, image: Image, warn: Warn) -> None:
-    name = image.name.replace("\\", "/")
+def _copy_pixels(found: CheckedFolder, image: Image, file: object, warn: Warn) -> None:
+    name = (file if file and isinstance(file, str) else image.name).replace("\\", "/")
     path, expected = found.images.get(image.name, (found.data / name, None))
     if expected is None and not is_inside(found.data, name):
         return

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from datetime import datetime
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 from django.utils import timezone
 
@@ -31,6 +32,7 @@ def tend(now: datetime) -> None:
     _attempt(lambda: teams_tend(now=now))
     _attempt(lambda: previews_purge(now=now))
     _attempt(heartbeats_purge)
+    _attempt(SessionStore.clear_expired)
 
 
 def send_mail(now: datetime) -> None:

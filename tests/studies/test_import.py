@@ -1,6 +1,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
+from PIL import Image
 
 from studyapp.formats.study_data import read_study_data
 from studyapp.models import Study
@@ -54,6 +55,15 @@ def test_a_folder_without_pixels_or_truth_can_be_looked_through(foreign, researc
     assert researcher.get(f"{base}/images/1/pixels").status_code == 404
     assert "imported" in researcher.get("/api/v1/studies/their-study/marks/").json()["detail"]
     assert not (Study.objects.get().imported_tables / "links.csv").exists()
+
+
+def test_pixels_are_found_under_the_name_that_the_table_gives(foreign):
+    Image.new("RGB", (99, 99), "pink").save(foreign / "001.png")
+    row = ("../a b", "c", 99, 99, 0.25, "001.png")
+    write_csv(foreign / "images.csv", "image,case,width,height,mpp,pixel_file", [row])
+    call_command("study", "import", foreign)
+    with Image.open(Study.objects.get().images.get().master_path) as kept:
+        assert kept.getpixel((5, 5)) == (255, 192, 203)
 
 
 def test_an_imported_study_cannot_be_changed_or_overwritten(foreign):

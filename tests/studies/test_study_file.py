@@ -145,6 +145,14 @@ def test_a_faulty_row_is_named_and_nothing_is_left(tmp_path, table, header, rows
     assert message in refusal(path)
 
 
+def test_a_column_of_the_truth_can_set_a_cell_apart(tmp_path):
+    path = write_study(tmp_path)
+    rows = [("field-1.png", 10, 10, "Yes"), ("field-1.png", 300, 300, "")]
+    write_csv(tmp_path / "truth.csv", "image,x,y,Equivocal", rows)
+    study_create(path=path)
+    assert dict(TruthPoint.objects.values_list("x", "equivocal")) == {10: True, 300: False}
+
+
 def test_scores_need_thresholds_from_the_file(tmp_path):
     path = write_study(tmp_path)
     text = path.read_text()
