@@ -1,6 +1,6 @@
 """What the forms of all pages share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +9,7 @@ from typing import Any
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
+from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Study
 from studyapp.services.materials import errors_naming
 
@@ -27,6 +28,20 @@ class Form(forms.Form):
 class StudyField(forms.ModelChoiceField):
     def label_from_instance(self, obj: Study) -> str:
         return f"{obj.protocol.title} ({obj.slug})"
+
+
+@contextmanager
+def refusal_shown_in(form: forms.BaseForm) -> Iterator[None]:
+    """A service's refusal appears in the form, which keeps what was typed."""
+    try:
+        yield
+    except (InputError, Refused) as error:
+        form.add_error(None, str(error))
+
+
+def numbers(texts: Iterable[str]) -> set[int]:
+    """Those that could be a row's id."""
+    return {int(text) for text in texts if text.isdecimal() and len(text) < 19}
 
 
 @contextmanager

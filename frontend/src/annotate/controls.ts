@@ -1,12 +1,10 @@
 /** Binds the desk's buttons and keys. The keys are the reading room's. */
 
 import { byId } from "../ui/dom";
+import { keyName, NUDGE_SCREEN_PX, PAN_SCREEN_PX, ZOOM_STEP } from "../ui/keys";
 import type { Desk } from "./desk";
 import { VERDICTS } from "./work";
 
-const ZOOM_STEP = 1.5;
-const PAN_SCREEN_PX = 80;
-const NUDGE_SCREEN_PX = 6;
 const ARROWS: Record<string, [number, number] | undefined> = {
   ArrowLeft: [1, 0],
   ArrowRight: [-1, 0],
@@ -52,7 +50,7 @@ export function bindControls(desk: Desk): void {
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const arrow = event.target === list ? undefined : ARROWS[event.key];
-    const key = event.shiftKey && event.key === "Enter" ? "shift+enter" : event.key.toLowerCase();
+    const key = keyName(event);
     const control = controls.find(([, keys]) => keys.includes(key));
     if (arrow) {
       const step = event.shiftKey ? NUDGE_SCREEN_PX : PAN_SCREEN_PX;

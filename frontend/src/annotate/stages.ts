@@ -7,12 +7,11 @@ import { freshContext } from "../view/canvas";
 import { Gestures } from "../view/gestures";
 import { drawCaption, drawMark, drawSight, drawVerdict } from "../view/glyphs";
 import { decodePicture, type Picture } from "../view/picture";
-import { scaleBar } from "../view/scale-bar";
+import { ringRadiusAt } from "../view/ring";
+import { showScaleBar } from "../view/scale-bar";
 import { Viewer } from "../view/viewer";
 import type { Field, Item } from "./work";
 
-const RING_UM = 7.5;
-const LEAST_SCREEN_RADIUS = 9;
 /** Across the stage's shorter side, when a cell is first shown. */
 const AROUND_A_CELL_UM = 90;
 const IMAGE_TIMEOUT_MS = 300_000;
@@ -42,8 +41,7 @@ export class Stages {
   }
 
   get ringScreenRadius(): number {
-    const ringPx = RING_UM / (this.shown?.field.mpp ?? 1);
-    return Math.max(LEAST_SCREEN_RADIUS, ringPx * this.viewer.camera.scale);
+    return ringRadiusAt(this.shown?.field.mpp ?? 1, this.viewer.camera.scale);
   }
 
   /** Resolves to false if another item was asked for before this one came. */
@@ -79,11 +77,8 @@ export class Stages {
   paint(): void {
     this.draw("marks", this.viewer);
     this.draw("paired-marks", this.follower);
-    const bar = scaleBar((this.shown?.field.mpp ?? 1) / this.viewer.camera.scale);
-    const scale = byId("scale");
-    scale.hidden = !this.shown;
-    scale.style.width = `${bar.screenLength}px`;
-    scale.textContent = bar.label;
+    byId("scale").hidden = !this.shown;
+    showScaleBar((this.shown?.field.mpp ?? 1) / this.viewer.camera.scale, byId("scale"));
   }
 
   private put(next: Stages["shown"]): void {

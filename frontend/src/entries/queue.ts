@@ -1,7 +1,7 @@
 import { Queue } from "../queue/queue";
 import { byId } from "../ui/dom";
+import { keyName, PAN_SCREEN_PX, ZOOM_STEP } from "../ui/keys";
 
-const STEP_PX = 80;
 const queue = new Queue(document.body.dataset.reader ?? "");
 const { stage } = queue;
 
@@ -12,21 +12,19 @@ const decisions: Partial<Record<string, () => void>> = {
   h: () => stage.toggleRing(),
 };
 const moves: typeof decisions = {
-  "+": () => stage.zoom(1.4),
-  "=": () => stage.zoom(1.4),
-  "-": () => stage.zoom(1 / 1.4),
+  "+": () => stage.zoom(ZOOM_STEP),
+  "=": () => stage.zoom(ZOOM_STEP),
+  "-": () => stage.zoom(1 / ZOOM_STEP),
   "0": () => stage.goHome(),
-  arrowleft: () => stage.pan(STEP_PX, 0),
-  arrowright: () => stage.pan(-STEP_PX, 0),
-  arrowup: () => stage.pan(0, STEP_PX),
-  arrowdown: () => stage.pan(0, -STEP_PX),
+  arrowleft: () => stage.pan(PAN_SCREEN_PX, 0),
+  arrowright: () => stage.pan(-PAN_SCREEN_PX, 0),
+  arrowup: () => stage.pan(0, PAN_SCREEN_PX),
+  arrowdown: () => stage.pan(0, -PAN_SCREEN_PX),
 };
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  // A keyboard without Latin letters still has the keys' places.
-  const latin = /^[ -~]+$/.test(event.key);
-  const key = (latin ? event.key : event.code.replace("Key", "")).toLowerCase();
+  // A capital Y means yes too.
+  const key = keyName(event).replace(/^shift\+/, "");
   const act = moves[key] ?? (event.repeat ? undefined : decisions[key]);
   if (!act) return;
   event.preventDefault();

@@ -17,10 +17,11 @@ export function copyOnClick(): void {
   }
 }
 
+/** The question is on the form, or on the one button of it that needs it. */
 export function confirmBeforeSending(): void {
-  for (const form of document.querySelectorAll<HTMLFormElement>("form[data-confirm]")) {
-    form.addEventListener("submit", (event) => {
-      if (!confirm(form.dataset.confirm)) event.preventDefault();
-    });
-  }
+  document.addEventListener("submit", (event) => {
+    const question =
+      event.submitter?.dataset.confirm ?? (event.target as HTMLElement).dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
 }

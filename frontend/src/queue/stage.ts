@@ -1,7 +1,7 @@
 import { byId } from "../ui/dom";
 import { Gestures } from "../view/gestures";
 import type { Picture } from "../view/picture";
-import { scaleBar } from "../view/scale-bar";
+import { showScaleBar } from "../view/scale-bar";
 import { Viewer } from "../view/viewer";
 import type { Cell } from "./hand";
 
@@ -65,8 +65,6 @@ export class Stage {
     const { x, y } = camera.screenFromView({ x: cell.side / 2, y: cell.side / 2 });
     const width = `${(RING_UM / cell.mpp) * camera.scale}px`;
     Object.assign(ring.style, { left: `${x}px`, top: `${y}px`, width, height: width });
-    const bar = scaleBar(cell.mpp / camera.scale);
-    scale.style.width = `${bar.screenLength}px`;
-    scale.textContent = bar.label;
+    showScaleBar(cell.mpp / camera.scale, scale);
   }
 }

@@ -1,11 +1,8 @@
 /** Binds each button and key to what it does. */
 
 import { byId } from "../ui/dom";
+import { keyName, NUDGE_SCREEN_PX, PAN_SCREEN_PX, ZOOM_STEP } from "../ui/keys";
 import type { Room } from "./room";
-
-const ZOOM_STEP = 1.5;
-const PAN_SCREEN_PX = 80;
-const NUDGE_SCREEN_PX = 6;
 
 interface Control {
   button?: string;
@@ -65,15 +62,6 @@ function controlsOf(room: Room): Control[] {
       })),
     ),
   ];
-}
-
-function keyName(event: KeyboardEvent): string {
-  // On a Greek or Cyrillic layout, letters go by their place on the keyboard.
-  const foreignLetter = /^\p{L}$/u.test(event.key) && !/[a-z]/i.test(event.key);
-  const key = (foreignLetter ? event.code.replace("Key", "") : event.key).toLowerCase();
-  // Shift is part of typing "?" or "+", and of the digits on some layouts.
-  const shift = event.shiftKey && /^[a-z]/.test(key) ? "shift+" : "";
-  return `${event.altKey ? "alt+" : ""}${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${shift}${key}`;
 }
 
 export function bindControls(room: Room): void {

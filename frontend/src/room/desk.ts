@@ -3,13 +3,13 @@ import { type Box, type Feedback, type Mark, MAX_MARKS, type Via } from "../prot
 import type { Reading } from "../reading/reading";
 import type { Supplies } from "../reading/supplies";
 import { EvidenceCard } from "../ui/card";
-import { byId, setText } from "../ui/dom";
+import { byId } from "../ui/dom";
 import { hint } from "../ui/hint";
 import { RatingPanel } from "../ui/rating";
 import { Gestures } from "../view/gestures";
 import { boxScreenSide, paintOverlay, ringScreenRadius } from "../view/overlay";
 import { Overview } from "../view/overview";
-import { scaleBar } from "../view/scale-bar";
+import { showScaleBar } from "../view/scale-bar";
 import { Viewer } from "../view/viewer";
 
 /** Stepping to a cell zooms in at least this far: about what a 40× objective shows. */
@@ -157,9 +157,7 @@ export class Desk {
     this.paintGlyphs();
     this.overview.paint(this.supplies?.picture ?? null, camera, reading?.marks ?? []);
     if (!reading) return;
-    const { screenLength, label } = scaleBar(reading.handout.mpp / camera.scale);
-    byId("scale-line").style.width = `${screenLength}px`;
-    setText("scale-label", label);
+    showScaleBar(reading.handout.mpp / camera.scale, byId("scale-line"), byId("scale-label"));
     if (!feedback) reading.log.setViewport(camera.viewRect);
   }
 

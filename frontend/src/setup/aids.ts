@@ -7,15 +7,6 @@ export function tickAll(): void {
   });
 }
 
-/** For one button of a form whose others need no confirmation. */
-export function askFirst(): void {
-  for (const button of document.querySelectorAll<HTMLElement>("[data-ask]")) {
-    button.addEventListener("click", (event) => {
-      if (!confirm(button.dataset.ask)) event.preventDefault();
-    });
-  }
-}
-
 export function refuseLargeFiles(): void {
   for (const input of document.querySelectorAll<HTMLInputElement>("[data-max-bytes]")) {
     const limit = Number(input.dataset.maxBytes);

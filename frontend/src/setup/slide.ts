@@ -1,7 +1,7 @@
 // The deep-zoom viewer. Its coordinates are the slide's pixels divided by the slide's width.
 import OpenSeadragon from "openseadragon";
 import { byId, make } from "../ui/dom";
-import { scaleBar } from "../view/scale-bar";
+import { showScaleBar } from "../view/scale-bar";
 
 interface Rectangle {
   x: number;
@@ -176,9 +176,8 @@ function showScale(viewer: OpenSeadragon.Viewer, slideWidthUm: number): void {
   const draw = () => {
     const { viewport } = viewer;
     const umAcross = viewport.getBounds(true).width * slideWidthUm;
-    const { screenLength, label } = scaleBar(umAcross / viewport.getContainerSize().x);
-    Object.assign(byId("scale"), { hidden: false, textContent: label });
-    byId("scale").style.width = `${screenLength}px`;
+    byId("scale").hidden = false;
+    showScaleBar(umAcross / viewport.getContainerSize().x, byId("scale"));
   };
   viewer.addHandler("viewport-change", draw);
   draw();

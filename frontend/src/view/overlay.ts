@@ -4,13 +4,10 @@ import type { Reading } from "../reading/reading";
 import type { Camera } from "./camera";
 import { freshContext } from "./canvas";
 import { drawBox, drawCaption, drawMark, drawSight, drawVerdict, type Verdict } from "./glyphs";
-
-/** Clears a large mitotic figure, yet leaves the middle of the next cell outside the ring. */
-const RING_UM = 7.5;
-const LEAST_SCREEN_RADIUS = 9;
+import { LEAST_SCREEN_RADIUS, ringRadiusAt } from "./ring";
 
 export const ringScreenRadius = (reading: Reading, camera: Camera): number =>
-  Math.max(LEAST_SCREEN_RADIUS, (RING_UM / reading.handout.mpp) * camera.scale);
+  ringRadiusAt(reading.handout.mpp, camera.scale);
 
 export const boxScreenSide = (reading: Reading, camera: Camera): number =>
   Math.max(2 * LEAST_SCREEN_RADIUS + 4, reading.boxViewSide * camera.scale);

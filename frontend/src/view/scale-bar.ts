@@ -8,3 +8,9 @@ export function scaleBar(umPerScreenPx: number): { screenLength: number; label: 
   const label = um >= 1000 ? `${um / 1000} mm` : `${Number(um.toPrecision(1))} µm`;
   return { screenLength: um / umPerScreenPx, label };
 }
+
+export function showScaleBar(umPerScreenPx: number, line: HTMLElement, caption = line): void {
+  const { screenLength, label } = scaleBar(umPerScreenPx);
+  line.style.width = `${screenLength}px`;
+  if (caption.textContent !== label) caption.textContent = label;
+}

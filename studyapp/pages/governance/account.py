@@ -16,7 +16,7 @@ from studyapp.pages.accounts import oidc
 from studyapp.pages.accounts.forms import NewAccountForm, NewPasswordForm
 from studyapp.pages.accounts.gate import must_have_factor
 from studyapp.pages.accounts.guessing import count_wrong_link
-from studyapp.pages.governance.forms import refusal_shown_in
+from studyapp.pages.forms import refusal_shown_in
 from studyapp.pages.researcher.access import audit_site_action
 from studyapp.selectors import access
 from studyapp.services.staff import invitation_accept, require_free_username

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.analysis.method import Method
 from studyapp.models import Study
-from studyapp.pages.governance.forms import ConfirmForm, refusal_shown_in
+from studyapp.pages.forms import refusal_shown_in
+from studyapp.pages.governance.forms import ConfirmForm
 from studyapp.pages.governance.overview import governance_page
 from studyapp.pages.researcher.access import for_owners, unaudited
 from studyapp.selectors.archive import current_analysis, needs_report

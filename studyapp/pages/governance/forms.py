@@ -1,38 +1,21 @@
 """The forms of the Governance pages."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import forms
 
-from studyapp.domain.errors import InputError, Refused
 from studyapp.models import Role
+from studyapp.pages.forms import Form
 from studyapp.services.reasons import MAX_REASON_LENGTH
 
 
-@contextmanager
-def refusal_shown_in(form: forms.BaseForm) -> Iterator[None]:
-    """A service's refusal appears in the form, which keeps what was typed."""
-    try:
-        yield
-    except (InputError, Refused) as error:
-        form.add_error(None, str(error))
-
-
-class PlainForm(forms.Form):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.label_suffix = ""
-
-
-class MemberForm(PlainForm):
+class MemberForm(Form):
     prefix = "member"
     username = forms.CharField(label="Their username", max_length=150)
     role = forms.ChoiceField(choices=Role.choices, initial=Role.ANALYST)
 
 
-class InvitationForm(PlainForm):
+class InvitationForm(Form):
     prefix = "invite"
     email = forms.EmailField(
         label="Their e-mail address",
@@ -42,14 +25,14 @@ class InvitationForm(PlainForm):
     role = forms.ChoiceField(label="Their role", choices=Role.choices, initial=Role.ANALYST)
 
 
-class ReasonForm(PlainForm):
+class ReasonForm(Form):
     reason = forms.CharField(
         max_length=MAX_REASON_LENGTH,
         help_text="It goes into the audit log and the export, so leave out names.",
     )
 
 
-class ConfirmForm(PlainForm):
+class ConfirmForm(Form):
     """For what cannot be undone: the person types the name of the thing."""
 
     typed = forms.CharField(max_length=200, widget=forms.TextInput({"autocomplete": "off"}))

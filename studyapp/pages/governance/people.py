@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Role, Study
-from studyapp.pages.governance.forms import InvitationForm, MemberForm, refusal_shown_in
+from studyapp.pages.forms import refusal_shown_in
+from studyapp.pages.governance.forms import InvitationForm, MemberForm
 from studyapp.pages.governance.overview import governance_page
 from studyapp.pages.researcher.access import base_url, for_owners, unaudited
 from studyapp.selectors.access import role_in

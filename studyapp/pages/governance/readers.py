@@ -9,7 +9,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.models import Reader, Study
-from studyapp.pages.governance.forms import ConfirmForm, ReasonForm, refusal_shown_in
+from studyapp.pages.forms import refusal_shown_in
+from studyapp.pages.governance.forms import ConfirmForm, ReasonForm
 from studyapp.pages.reader import cookies
 from studyapp.pages.reader.access import for_readers, reader_page
 from studyapp.pages.researcher.access import for_owners, unaudited

@@ -10,6 +10,7 @@ from studyapp.domain.errors import InputError, Refused
 from studyapp.domain.people import Person
 from studyapp.models import Study
 from studyapp.pages.accounts.guessing import count_wrong_link
+from studyapp.pages.forms import numbers
 from studyapp.pages.recruiting.common import added, note_site
 from studyapp.pages.recruiting.forms import SignUpForm
 from studyapp.pages.researcher.access import for_owners
@@ -77,7 +78,7 @@ def replace_link(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _ticked(request: HttpRequest) -> list[int]:
-    ids = [int(one) for one in request.POST.getlist("request") if one.isdecimal() and len(one) < 18]
+    ids = sorted(numbers(request.POST.getlist("request")))
     if not ids:
         raise InputError("Tick at least one request first.")
     return ids

@@ -9,8 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Study
-from studyapp.pages.forms import Form
-from studyapp.pages.governance.forms import refusal_shown_in
+from studyapp.pages.forms import Form, refusal_shown_in
 from studyapp.pages.researcher.access import for_analysts, for_owners, unaudited
 from studyapp.selectors.progress import current_consent
 from studyapp.services.audit import audit_record

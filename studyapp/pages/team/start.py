@@ -11,8 +11,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from studyapp.models import Study, TeamVersion
-from studyapp.pages.forms import Form, StudyField
-from studyapp.pages.governance.forms import refusal_shown_in
+from studyapp.pages.forms import Form, StudyField, refusal_shown_in
 from studyapp.pages.researcher.access import for_owners, unaudited
 from studyapp.selectors.progress import current_consent
 from studyapp.selectors.team_versions import image_sources, offered_version, version_members

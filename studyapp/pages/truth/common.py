@@ -1,6 +1,6 @@
 """What the truth's pages share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,6 @@ def show(
     target = study.protocol.target
     context = {"study": study, "tab": "truth", "target": target} | context
     return render(request, f"truth/{page}.html", context, status=status)
-
-
-def numbers(texts: Iterable[str]) -> set[int]:
-    return {int(text) for text in texts if text.isdecimal() and len(text) < 19}
 
 
 def take_uploads(

@@ -10,9 +10,10 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Study
+from studyapp.pages.forms import numbers
 from studyapp.pages.researcher.access import unaudited
 from studyapp.pages.setup.frame import for_set_up
-from studyapp.pages.truth.common import numbers, show, take_uploads
+from studyapp.pages.truth.common import show, take_uploads
 from studyapp.pages.truth.pictures import fields_page
 from studyapp.pages.truth.versions import kept, overview
 from studyapp.selectors.truth import truth_version

@@ -8,8 +8,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
 from studyapp.models import Study
+from studyapp.pages.forms import numbers
 from studyapp.pages.setup.frame import for_set_up
-from studyapp.pages.truth.common import numbers, show, take_uploads
+from studyapp.pages.truth.common import show, take_uploads
 from studyapp.selectors.truth_rounds import paired_ids
 from studyapp.services.truth_pairs import image_paired_with, pair_remove, pair_store
 

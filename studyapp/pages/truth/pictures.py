@@ -11,8 +11,9 @@ from django.views.decorators.http import require_safe
 
 from studyapp.models import Image, Study, TruthVersion
 from studyapp.models.study import THUMBNAIL
+from studyapp.pages.forms import numbers
 from studyapp.pages.setup.frame import for_set_up
-from studyapp.pages.truth.common import numbers, picture_response, show
+from studyapp.pages.truth.common import picture_response, show
 from studyapp.selectors.truth_import import Cell, import_preview
 
 IMAGES_A_PAGE = 60

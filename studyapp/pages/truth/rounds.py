@@ -11,10 +11,9 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Seat, Study, TruthRound
-from studyapp.pages.forms import Form
-from studyapp.pages.governance.forms import refusal_shown_in
+from studyapp.pages.forms import Form, numbers, refusal_shown_in
 from studyapp.pages.setup.frame import for_set_up
-from studyapp.pages.truth.common import numbers, show
+from studyapp.pages.truth.common import show
 from studyapp.pages.truth.versions import refused
 from studyapp.selectors.truth import truth_version, unlabelled_images
 from studyapp.selectors.truth_rounds import annotators_of

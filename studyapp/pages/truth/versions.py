@@ -8,8 +8,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import Refused
 from studyapp.models import Study, TruthVersion
+from studyapp.pages.forms import numbers
 from studyapp.pages.setup.frame import for_set_up
-from studyapp.pages.truth.common import numbers, show
+from studyapp.pages.truth.common import show
 from studyapp.pages.truth.pictures import fields_page, version_cells, version_named
 from studyapp.selectors.truth import open_round, unlabelled_images, version_summaries
 from studyapp.selectors.truth_rounds import annotators_of, paired_ids, seat_progress
