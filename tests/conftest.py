@@ -12,6 +12,17 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks by which `scripts/test` chooses what to run on each database."""
+    for item in items:
+        fixtures = {"db", "transactional_db", "django_db_setup"}.intersection(item.fixturenames)
+        if fixtures or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     """Starts PostgreSQL, if that is the database under test."""

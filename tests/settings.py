@@ -7,12 +7,15 @@ import tempfile
 
 from tests.waiting import free_port
 
+for name in list(os.environ):
+    if name.startswith(("METAPHASE_", "EMAIL_", "DATABASE_URL", "REDIS_URL")):
+        del os.environ[name]
 os.environ["METAPHASE_DATA"] = tempfile.mkdtemp(prefix="metaphase-test-")
 atexit.register(shutil.rmtree, os.environ["METAPHASE_DATA"], ignore_errors=True)
 # Test processes run side by side, and would fight over the cores.
 os.environ["OMP_NUM_THREADS"] = "1"
-for name in ("DATABASE_URL", "REDIS_URL", "METAPHASE_URL", "METAPHASE_SLIDES", "EMAIL_URL"):
-    os.environ.pop(name, None)
+# Only a power cut could tell, and a test study has 80 files to wait for.
+os.fsync = lambda descriptor: None
 
 if os.environ.get("TEST_DATABASE") == "postgresql":
     # tests/conftest.py starts this process's own server there, when a test first needs it.

@@ -14,7 +14,6 @@ from django.conf import settings
 from django.contrib.staticfiles import finders
 from django.core.management.base import CommandParser
 from django.core.wsgi import get_wsgi_application
-from django.db import connection
 from django.urls import reverse
 from waitress.server import create_server
 
@@ -70,7 +69,7 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
     sys.stdout.flush()
     if not settings.REDIS_URL:
         threading.Thread(target=_keep_a_worker, daemon=True).start()
-    connection.close()
+    # This thread's connection stays open: by it, `restore` sees that the database is in use.
     server.run()
 
 

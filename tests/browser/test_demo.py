@@ -3,8 +3,10 @@
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
 from studyapp.drawing.folder import draw_study_folder
@@ -42,15 +44,33 @@ def finished_simulated_readers(page):
     return page.get_by_role("row").filter(has_text="simulated").filter(has_text="Finished")
 
 
+def lend_requirements(site):
+    """Links in what the wheel asks for, and nothing else. Installing it again takes a minute."""
+    wanted, seen = [(next(metadata.distributions(path=[site])), "")], set()
+    while wanted:
+        package, extra = wanted.pop()
+        for needed in map(Requirement, package.requires or []):
+            if needed.marker is None or needed.marker.evaluate({"extra": extra}):
+                new = {(needed.name, part) for part in ("", *needed.extras)} - seen
+                wanted += [(metadata.distribution(name), part) for name, part in new]
+                seen |= new
+    packages = [metadata.distribution(name) for name, _ in seen]
+    tops = {file.parts[0]: package for package in packages for file in package.files}
+    for top in tops.keys() - {".."}:
+        (site / top).symlink_to(tops[top].locate_file(top))
+
+
 def test_the_wheel_runs_the_demo_without_the_ai_extra(processes, page, tmp_path):
     def run(*command):
         subprocess.run(command, check=True, env=environment(), cwd=tmp_path)
 
     run(sys.executable, "-m", "build", "--outdir", "dist", CHECKOUT)
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python", "install", "-q"]
+    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "venv/bin/python", "-q"]
     wheel = next(Path(tmp_path, "dist").glob("*.whl"))
-    run(*pip, "--no-compile", "--constraint", CHECKOUT / "requirements.txt", wheel)
+    run(*pip, "install", "--no-deps", wheel)
+    lend_requirements(next(Path(tmp_path, "venv").glob("lib/*/site-packages")))
+    run(*pip, "check")
     installed = [tmp_path / "venv/bin/metaphase"]
 
     demo, reader_link, researcher_link = start_demo(processes, installed)
