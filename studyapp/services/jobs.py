@@ -19,7 +19,7 @@ from django.utils import timezone
 from studyapp.broker import deliver
 from studyapp.domain.errors import Refused
 from studyapp.models import Job, Study
-from studyapp.services.locks import lock
+from studyapp.services.locks import held, lock
 
 MAX_CLAIMS_WITHOUT_PROGRESS = 3
 OPEN = (Job.State.QUEUED, Job.State.RUNNING)
@@ -40,7 +40,7 @@ def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
 
 
-def _held(job: Job) -> QuerySet[Job]:
+def _leased(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, lease=job.lease)
 
 
@@ -88,19 +88,19 @@ def job_claim(*, job_id: int) -> Job | None:
 
 
 def job_renew(*, job: Job) -> bool:
-    return bool(_held(job).update(lease_until=_lease_end(), claims_without_progress=_CLAIMS))
+    return bool(_leased(job).update(lease_until=_lease_end(), claims_without_progress=_CLAIMS))
 
 
 @transaction.atomic
 def job_release(*, job: Job) -> None:
     """After an outage, which is no fault of the job's: this claim does not count against it."""
     Job.objects.filter(pk=job.pk).update(claims_without_progress=Greatest(_CLAIMS - 1, 0))
-    _held(job).update(state=Job.State.QUEUED, lease=None)
+    _leased(job).update(state=Job.State.QUEUED, lease=None)
 
 
 def _advance(job: Job, done: Combinable, **fields: int) -> None:
     claims = Case(When(furthest__lt=done, then=0), default=_CLAIMS, output_field=IntegerField())
-    if not _held(job).update(
+    if not _leased(job).update(
         done=done,
         furthest=Greatest("furthest", done, output_field=IntegerField()),
         claims_without_progress=claims,
@@ -108,6 +108,11 @@ def _advance(job: Job, done: Combinable, **fields: int) -> None:
         **fields,
     ):
         raise LeaseLost
+
+
+def hold_study_of(job: Job) -> None:
+    """Before the job's own row, as whoever deletes a job takes them. The study may be gone."""
+    list(held(Study.objects.filter(pk=job.study_id).values_list("id")))
 
 
 def job_count(*, job: Job, done: int, total: int) -> None:
@@ -118,6 +123,7 @@ def job_count(*, job: Job, done: int, total: int) -> None:
 def job_step(*, job: Job, steps: int = 1) -> Iterator[None]:
     """What is written inside is committed with the job's progress, and only by its holder."""
     with transaction.atomic():
+        hold_study_of(job)
         _advance(job, F("done") + steps)
         yield
 
@@ -132,7 +138,7 @@ def job_last_step(*, job: Job) -> Iterator[None]:
 
 def job_finish(*, job: Job, error: str = "") -> bool:
     state = Job.State.FAILED if error else Job.State.DONE
-    return bool(_held(job).update(state=state, error=error, lease=None, finished_at=timezone.now()))
+    return bool(_leased(job).update(state=state, error=error, lease=None, finished_at=timezone.now()))
 
 
 def job_cancel(*, job: Job) -> None:

@@ -20,7 +20,7 @@ def cells_store(
     *, job: Job, stage: RoutedStage, cells: Sequence[RoutedCell], now: datetime
 ) -> None:
     """All at once, because capacities are shared out over all the images."""
-    _lock_while_open(stage.study)  # Before the job's row, as whoever deletes a job takes them.
+    _lock_while_open(stage.study)
     with job_step(job=job):
         lock(stage)
         if stage.routed_at:

@@ -42,7 +42,7 @@ def version_keep(
     *, job: Job, version: TeamVersion, supply: Supply, rival: TeamVersion | None, now: datetime
 ) -> None:
     """`version` is unsaved, and was measured against `rival`."""
-    lock(study := job.study)  # Before the job's row, as whoever deletes a job takes them.
+    lock(study := job.study)
     with job_step(job=job):
         still_there = usable_readers().filter(pk__in=supply.reader_ids).count()
         withdrawn = Image.objects.filter(pk__in=[i.pk for i in supply.images], withdrawn=True)

@@ -15,6 +15,7 @@ from studyapp.models import Job
 from studyapp.outages import Outage, describe, outage_of, when_possible
 from studyapp.services.jobs import (
     LeaseLost,
+    hold_study_of,
     job_claim,
     job_enqueue,
     job_finish,
@@ -56,6 +57,7 @@ def _work(job: Job) -> None:
 
 @transaction.atomic
 def _succeed(job: Job) -> None:
+    hold_study_of(job)
     waiting = job.kind == Job.Kind.DETECT and job.study.readers.filter(simulated=True)
     if job_finish(job=job) and waiting:
         job_enqueue(study=job.study, kind=Job.Kind.SIMULATE)

@@ -12,6 +12,9 @@ const TROUBLES = {
   unsent:
     "Your latest clicks are kept in this browser, but have not reached the server. If you " +
     "are online, sign in again in another tab: they are then sent by themselves.",
+  server:
+    "The server cannot store anything now. Your latest clicks are kept in this browser, and " +
+    "sent when it can. If this goes on, tell the study's owner.",
   refused:
     "Some clicks were not kept, because this part has been handed in, called off or changed. " +
     "Reload the page.",
@@ -72,7 +75,8 @@ export class Saver {
   private report(): void {
     const { fault, unsafe } = this.outbox;
     showSaveStatus(this.outbox, false);
-    const trouble = this.refused ? "refused" : unsafe ? "unsafe" : fault ? "unsent" : null;
+    const unsent = fault === "server" ? "server" : "unsent";
+    const trouble = this.refused ? "refused" : unsafe ? "unsafe" : fault ? unsent : null;
     byId("trouble").hidden = !trouble;
     setText("trouble", trouble ? TROUBLES[trouble] : "");
   }

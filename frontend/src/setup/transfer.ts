@@ -8,6 +8,7 @@ const FINAL: Record<number, string> = {
   404: "The upload was discarded. Choose the file again.",
   413: "A proxy in front of the server refuses requests of 4 MB. Tell whoever runs it.",
   500: "The server could not store it. Choose it again to go on, or tell whoever runs the server.",
+  507: "The server's disk is full. Tell whoever runs it, then choose the file again to go on.",
 };
 
 export class Refused extends Error {}
