@@ -138,7 +138,9 @@ def job_last_step(*, job: Job) -> Iterator[None]:
 
 def job_finish(*, job: Job, error: str = "") -> bool:
     state = Job.State.FAILED if error else Job.State.DONE
-    return bool(_leased(job).update(state=state, error=error, lease=None, finished_at=timezone.now()))
+    return bool(
+        _leased(job).update(state=state, error=error, lease=None, finished_at=timezone.now())
+    )
 
 
 def job_cancel(*, job: Job) -> None:
