@@ -6,7 +6,7 @@ from math import nan
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from studyapp.analysis.data import Array
 
@@ -21,13 +21,13 @@ def kruskal_wallis(samples: Sequence[Array]) -> KruskalWallis:
     pooled = np.concatenate(samples)
     if np.ptp(pooled) == 0 or len(pooled) <= len(samples):
         return KruskalWallis(nan, nan, nan)
-    h, p = map(float, stats.kruskal(*samples))
+    h, p = map(float, scipy.stats.kruskal(*samples))
     return KruskalWallis(h, p, (h - len(samples) + 1) / (len(pooled) - len(samples)))
 
 
 def dunn_bonferroni(samples: Sequence[Array]) -> dict[tuple[int, int], float]:
     """Two-sided p for each pair of samples, allowing for ties."""
-    ranks = stats.rankdata(np.concatenate(samples))
+    ranks = scipy.stats.rankdata(np.concatenate(samples))
     sizes = [len(sample) for sample in samples]
     means = [part.mean() for part in np.split(ranks, np.cumsum(sizes)[:-1])]
     pairs, variance = list(combinations(range(len(samples)), 2)), ranks.var(ddof=1)
@@ -36,5 +36,5 @@ def dunn_bonferroni(samples: Sequence[Array]) -> dict[tuple[int, int], float]:
     found = {}
     for a, b in pairs:
         z = abs(means[a] - means[b]) / np.sqrt(variance * (1 / sizes[a] + 1 / sizes[b]))
-        found[a, b] = min(float(2 * stats.norm.sf(z) * len(pairs)), 1)
+        found[a, b] = min(float(2 * scipy.stats.norm.sf(z) * len(pairs)), 1)
     return found

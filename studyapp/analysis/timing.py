@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from studyapp.analysis.ai_use import reader_ratios
 from studyapp.analysis.data import Array, StudyData
@@ -42,7 +42,7 @@ def timing(data: StudyData, panel: Panel, method: Method) -> Timing | None:
         change = (after - before).interval()
         if method.is_published:
             samples = [values[readers][np.isfinite(values[readers])] for values in minutes.values()]
-            change = change._replace(p=float(stats.ranksums(samples[0], samples[1]).pvalue))
+            change = change._replace(p=float(scipy.stats.ranksums(samples[0], samples[1]).pvalue))
     return Timing(minutes, {key: mean.interval() for key, mean in means.items()}, change)
 
 
@@ -59,7 +59,7 @@ def time_cost(runs: pd.DataFrame, *, with_p: bool) -> pd.DataFrame:
     for metric in ("precision", "recall"):
         known = runs[runs["k"] > 1][["minutes", metric]].dropna()
         if len(known) > 2 and (np.ptp(known.to_numpy(), axis=0) > 1e-6).all():
-            fit = stats.linregress(known["minutes"], known[metric])
+            fit = scipy.stats.linregress(known["minutes"], known[metric])
             p = fit.pvalue if with_p else np.nan
             rows.append((metric, len(known), fit.rvalue, p, fit.slope, fit.intercept))
     return pd.DataFrame(rows, columns=["metric", "groups", "r", "p", "slope", "intercept"])

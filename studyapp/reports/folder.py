@@ -5,8 +5,6 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import vl_convert
-
 from studyapp.analysis.results import Progress, Results
 from studyapp.domain.errors import InputError
 from studyapp.formats.checksums import files_in
@@ -15,7 +13,7 @@ from studyapp.formats.rjafroc import write_rjafroc
 from studyapp.formats.table_writer import write_table
 from studyapp.formats.workbook import write_workbook
 from studyapp.reports.document import Document, build_document
-from studyapp.reports.rendering import figure_png, figure_svg, figures_of, report_html
+from studyapp.reports.rendering import figure_pdf, figure_png, figure_svg, figures_of, report_html
 from studyapp.reports.tables import data_tables
 
 # Lists what was written, so that a later run can take away results that no longer apply.
@@ -90,7 +88,7 @@ def _write_report(document: Document, folder: Path, progress: Progress | None) -
         svg = svgs[figure["id"]] = figure_svg(figure)
         path = folder / "figures" / figure["id"]
         path.with_suffix(".svg").write_text(svg, encoding="utf-8")
-        path.with_suffix(".pdf").write_bytes(vl_convert.svg_to_pdf(svg))
+        path.with_suffix(".pdf").write_bytes(figure_pdf(svg))
         path.with_suffix(".png").write_bytes(figure_png(svg))
         if progress:
             progress("Drawing figures", done, len(figures))

@@ -4,7 +4,6 @@ from base64 import b64encode
 from collections.abc import Mapping
 from pathlib import Path
 
-import vl_convert
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from studyapp.reports.document import Document
@@ -29,11 +28,21 @@ def figure_svg(figure: Figure) -> str:
 
 
 def spec_svg(spec: Spec) -> str:
+    import vl_convert  # Late, here and below: it is large, and the web process seldom draws.
+
     return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
 
 
 def figure_png(svg: str) -> bytes:
+    import vl_convert
+
     return vl_convert.svg_to_png(svg, ppi=72 * _PNG_SCALE)
+
+
+def figure_pdf(svg: str) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_pdf(svg)
 
 
 def report_html(document: Document, svgs: Mapping[str, str]) -> str:

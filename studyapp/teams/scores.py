@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import TypedDict
 
 import numpy as np
+import scipy
 from scipy.special import expit, logit
-from scipy.stats import t
 
 from studyapp.analysis.data import Array
 from studyapp.analysis.interval import LEVEL
@@ -48,7 +48,9 @@ def _estimate(values: Array) -> Estimate:
     # Cases that all agree show no spread, which is not to say that there is none.
     if len(rest) < LEAST_CASES or not np.ptp(rest) > 1e-12:
         return {"value": value, "low": None, "high": None}
-    margin = float(t.ppf((1 + LEVEL) / 2, len(rest) - 1) * np.sqrt((len(rest) - 1) * rest.var()))
+    margin = float(
+        scipy.stats.t.ppf((1 + LEVEL) / 2, len(rest) - 1) * np.sqrt((len(rest) - 1) * rest.var())
+    )
     return {"value": value, "low": value - margin, "high": value + margin}
 
 

@@ -11,7 +11,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+import scipy
+from scipy import optimize, special
 
 from studyapp.analysis.data import Array
 from studyapp.analysis.effects import Sample
@@ -175,11 +176,11 @@ def nearest_model(assumed: Assumptions) -> Model:
 @lru_cache(maxsize=4)
 def _population(cells: float, spread: float, lookalikes_per_cell: float) -> Cases:
     """Evenly spread kinds of case, each once with good luck and once with as much bad."""
-    even = stats.qmc.Sobol(4, seed=0).random(_KINDS_OF_CASE).T
-    richness = stats.gamma.ppf(even[0], max(spread, 1e-3) ** -2)
+    even = scipy.stats.qmc.Sobol(4, seed=0).random(_KINDS_OF_CASE).T
+    richness = scipy.stats.gamma.ppf(even[0], max(spread, 1e-3) ** -2)
     size = cells * richness / richness.mean()
-    truths = stats.poisson.ppf(even[1], size).astype(int)
-    lookalikes = stats.poisson.ppf(even[2], size * lookalikes_per_cell).astype(int)
+    truths = scipy.stats.poisson.ppf(even[1], size).astype(int)
+    lookalikes = scipy.stats.poisson.ppf(even[2], size * lookalikes_per_cell).astype(int)
     # The AI is right or wrong cell by cell, so it averages out in a rich case.
     luck = special.ndtri(even[3]) * np.sqrt(max(cells, 1) / np.maximum(size, 1))
     return Cases(np.tile(truths, 2), np.tile(lookalikes, 2), np.concatenate([luck, -luck]))
