@@ -10,7 +10,6 @@ from studyapp.models import Event, Reader, Sitting, Study
 from studyapp.services.data_lock import study_lock
 from studyapp.services.erasure import reader_withdraw
 from studyapp.services.room import Ended
-from studyapp.services.simulation import study_simulate
 from studyapp.services.sittings import stage_start
 from tests.designs.studies import Tab, exported, tiny_study
 from tests.support import DOT, added, bring_to, make_reader, send, shown, submit
@@ -54,8 +53,10 @@ def test_nothing_sent_after_the_lock_changes_the_tables(tmp_path):
 
 def test_a_routed_study_has_no_sittings(tmp_path):
     study = tiny_study(tmp_path, images=1)
+    reader = make_reader(study)
     Study.objects.filter(pk=study.pk).update(routed=True)
-    (reader,) = study_simulate(study=study, count=1, now=timezone.now())
+    reader.study.refresh_from_db()
+    bring_to(reader)
     with pytest.raises(Refused):
         stage_start(reader=reader, now=timezone.now())
     assert reader.enrolled_at and not Sitting.objects.exists()
