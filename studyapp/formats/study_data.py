@@ -1,9 +1,11 @@
 """A whole study folder, from this product or another tool, as tables for the analysis."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import isnan
+from operator import itemgetter
 from pathlib import Path
+from sys import intern
 from typing import Any
 from unicodedata import normalize
 
@@ -24,7 +26,7 @@ from studyapp.formats.study_folder import (
 from studyapp.formats.study_plan import read_study_plan
 from studyapp.formats.study_provenance import read_provenance
 from studyapp.formats.study_readings import DETAILS, Conditions, pass_of
-from studyapp.formats.table import Row, read_table
+from studyapp.formats.table import Row, read_table, stream_table
 
 TABLES = tuple(
     f"{name}.csv"
@@ -36,21 +38,22 @@ TABLES = tuple(
 _ALIASES = IMAGE_ALIASES | {"reader_id": "reader", "rating": "confidence"}
 _READING = ["reader", "stage", "pass", "image"]
 _EVENT = ["reader", "stage", "image", "load", "seq", "kind", "client_ms"]
+_PLACE = itemgetter(0, 1, 2)
 _YES = frozenset({"1", "1.0", "true", "t", "yes", "y", "x"})
 
 Key = tuple[str, int, int, str]
 
 
-def read_study_data(folder: Path | str) -> StudyData:
+def read_study_data(folder: Path | str, *, with_log: bool = True) -> StudyData:
     """Needs no pixels. Raises InputError, naming the file and row, for what cannot be right."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: there is no such folder. Give the one that holds marks.csv.")
-    return _Folder(Path(folder)).read()
+    return _Folder(Path(folder), with_log).read()
 
 
 class _Folder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, with_log: bool) -> None:
+        self.path, self.with_log = path, with_log
         self.plan = read_study_plan(self._file("study.toml"))
         self.names = row_values.ReaderNames()
         self.notes: list[str] = []
@@ -265,34 +268,42 @@ class _Folder:
         return form_answers(rows, self.names)
 
     def _events(self, aided: dict[Key, int]) -> pd.DataFrame:
-        rows: list[Row] = []
-        try:
-            if aided and self._file("events.csv").exists():
-                rows = read_table(self._file("events.csv"), _EVENT).rows
-        except InputError:
-            # Other tools keep logs of their own kind, and no score depends on this one.
-            self.notes.append(
-                "events.csv is not a log that Metaphase can read, so the figures of the AI "
-                "switch and of single evidence cards are left out."
-            )
-        by_stage = {(reader, stage, image): n for (reader, stage, _, image), n in aided.items()}
-        events = []
-        for row in rows:
-            if row.text("unscored"):
-                continue
-            key = (
-                normalize("NFC", row.text("reader")),
-                row_values.ordinal(row, "stage"),
-                row.text("image"),
-            )
-            if key in by_stage and (
-                not row.text("pass") or (*key[:2], pass_of(row), key[2]) in aided
-            ):
-                place = by_stage[key], row.number("load"), row.number("seq")
-                on = row_values.flag(row, "ai_on")
-                events.append((*place, row.text("kind").lower(), row.number("client_ms"), on))
-        events.sort(key=lambda event: event[:3])
+        events: list[tuple[Any, ...]] = []
+        path = self._file("events.csv")
+        if aided and self.with_log and path.exists():
+            try:
+                events = sorted(_of_readings(stream_table(path, _EVENT), aided), key=_PLACE)
+            except InputError as error:
+                # Other tools keep logs of their own kind, and no score depends on this one.
+                cause = str(error).replace(str(path), path.name)
+                self.notes.append(
+                    "The log cannot be read, so the figures of the AI switch and of single "
+                    f"evidence cards are left out. {cause}"
+                )
         return _frame(events, "reading", "load", "seq", "kind", "client_ms", "ai_on")
+
+
+def _of_readings(log: Iterable[Row], aided: dict[Key, int]) -> Iterator[tuple[Any, ...]]:
+    """The scored events of these readings. There may be millions, so no row is kept."""
+    by_stage = {(reader, stage, image): n for (reader, stage, _, image), n in aided.items()}
+    known: dict[tuple[str, ...], int | None] = {}
+
+    def reading_of(row: Row) -> int | None:
+        reader, image = normalize("NFC", row.text("reader")), row.text("image")
+        stage = row_values.ordinal(row, "stage")
+        if (reading := by_stage.get((reader, stage, image))) is None or not row.text("pass"):
+            return reading
+        return reading if (reader, stage, pass_of(row), image) in aided else None
+
+    for row in log:
+        if row.text("unscored"):
+            continue
+        if (written := tuple(map(row.text, _READING))) not in known:
+            known[written] = reading_of(row)
+        if (reading := known[written]) is not None:
+            place = reading, row.number("load"), row.number("seq")
+            kind = intern(row.text("kind").lower())
+            yield *place, kind, row.number("client_ms"), row_values.flag(row, "ai_on")
 
 
 _TYPES = {

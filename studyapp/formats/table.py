@@ -5,7 +5,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -15,7 +17,10 @@ from studyapp.formats.sheets import sheets_as_csv
 from studyapp.formats.table_writer import unescape
 
 MAX_BYTES = 256 * 2**20
+MAX_STREAMED_BYTES = 4 * 2**30
 HEADER_SEARCH_LINES = 50
+_SETTLING_ROWS = 10_000
+_LONGEST_LINE = 2**20
 _SEPARATORS = ",;\t|"
 
 
@@ -61,7 +66,7 @@ class Table:
         self.path = path
         self.columns = list(columns)
         self.rows: list[Row] = []
-        self._separator = separator
+        self.separator = separator
         self._marks: dict[str, set[str]] = {}
 
     def __iter__(self) -> Iterator[Row]:
@@ -76,7 +81,7 @@ class Table:
         if not marks:
             marks = set().union(*map(self._proved_marks, self.columns))
             # Only semicolons are the sign of a country where a point groups thousands.
-            if written_mark == "." and self._separator != ";":
+            if written_mark == "." and self.separator != ";":
                 marks.add(".")
         return next(iter(marks)) if len(marks) == 1 else ""
 
@@ -99,15 +104,33 @@ def read_table(
     lines = _open_sheet(path, required, aliases) if is_workbook else open_text(path)
     if max_rows is not None:
         _check_rows(path, lines, max_rows)
-    separator, header_line, header = _find_header(path, lines, required, aliases)
-    columns = [name for name in header if name]
-    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+    table, rows = _below_header(path, lines, required, aliases)
+    table.rows.extend(rows)
+    return table
+
+
+def stream_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
+    """A CSV file too long to hold. Its first rows settle how its numbers are written."""
+    with _reading(path, MAX_STREAMED_BYTES), path.open(encoding="utf-8-sig", newline="") as file:
+        lines = iter(partial(file.readline, _LONGEST_LINE), "")
+        table, rows = _below_header(path, lines, required, {})
+        table.rows.extend(islice(rows, _SETTLING_ROWS))
+        yield from chain(table.rows, rows)
+
+
+def _below_header(
+    path: Path, lines: Iterator[str], required: Sequence[str], aliases: Mapping[str, str]
+) -> tuple[Table, Iterator[Row]]:
+    """The table, still empty, and its rows."""
+    top = list(islice(lines, HEADER_SEARCH_LINES))
+    separator, header_line, header = _find_header(path, top, required, aliases)
+    table = Table(path, [name for name in header if name], separator)
+    if repeated := [name for name, count in Counter(table.columns).items() if count > 1]:
         raise InputError(
             f'{path}, row {header_line}: there are two columns named "{repeated[0]}". '
             "Rename or delete one."
         )
-    lines.seek(0)
-    return _read_rows(path, islice(lines, header_line - 1, None), separator, header_line, header)
+    return table, _rows(table, chain(top[header_line - 1 :], lines), header_line, header)
 
 
 def read_bare_numbers(path: Path, columns: Sequence[str], *, max_rows: int) -> Table | None:
@@ -121,16 +144,17 @@ def read_bare_numbers(path: Path, columns: Sequence[str], *, max_rows: int) -> T
         ):
             lines.seek(0)
             _check_rows(path, lines, max_rows)
-            return _read_rows(path, chain([separator.join(columns)], lines), separator, 0, columns)
+            table = Table(path, columns, separator)
+            table.rows.extend(_rows(table, chain([separator.join(columns)], lines), 0, columns))
+            return table
     return None
 
 
-def _read_rows(
-    path: Path, lines: Iterable[str], separator: str, header_line: int, header: Sequence[str]
-) -> Table:
+def _rows(
+    table: Table, lines: Iterable[str], header_line: int, header: Sequence[str]
+) -> Iterator[Row]:
     """`lines` start with the header."""
-    table = Table(path, [name for name in header if name], separator)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=table.separator, skipinitialspace=True, strict=True)
     line = header_line
     try:
         header_cells = [cell.strip() for cell in next(reader)]
@@ -138,21 +162,26 @@ def _read_rows(
         for record in reader:
             cells = [cell.strip() for cell in record]
             if _holds_data(cells, header_cells):
-                table.rows.append(_row(table, line, header, cells))
+                yield _row(table, line, header, cells)
             line = header_line + reader.line_num
     except csv.Error as error:
         raise InputError(
-            f"{path}, row {line}: the row cannot be read ({error}). "
+            f"{table.path}, row {line}: the row cannot be read ({error}). "
             'Look for a quotation mark (") that is not closed.'
         ) from error
-    return table
 
 
 def open_text(path: Path) -> io.StringIO:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: the table is over the limit of {MAX_BYTES >> 20} MB.")
+    with _reading(path, MAX_BYTES):
         return io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")
+
+
+@contextmanager
+def _reading(path: Path, max_bytes: int) -> Iterator[None]:
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: the table is over the limit of {max_bytes >> 20} MB.")
+        yield
     except OSError as error:
         raise cannot_open(path, error) from error
     except UnicodeDecodeError as error:
@@ -197,7 +226,7 @@ def _column_names(cells: Sequence[str], aliases: Mapping[str, str]) -> list[str]
 
 
 def _find_header(
-    path: Path, lines: io.StringIO, required: Sequence[str], aliases: Mapping[str, str]
+    path: Path, lines: Iterable[str], required: Sequence[str], aliases: Mapping[str, str]
 ) -> tuple[str, int, list[str]]:
     """The separator, line and names of the first row that has every required column."""
     candidates = []
@@ -235,7 +264,7 @@ def _holds_data(cells: list[str], header_cells: list[str]) -> bool:
 
 def _row(table: Table, line: int, header: Sequence[str], cells: Sequence[str]) -> Row:
     named = zip_longest(header, cells, fillvalue="")
-    row = Row(line, {name: unescape(cell) for name, cell in named if name}, table)
+    row = Row(line, {name: cell and unescape(cell) for name, cell in named if name}, table)
     if any(cells[len(header) :]):
         raise row.error(
             f"there are more values than the header's {len(header)} columns. Name every column, "

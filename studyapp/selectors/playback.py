@@ -8,7 +8,7 @@ from studyapp.analysis.data import StudyData
 from studyapp.domain.errors import InputError
 from studyapp.domain.replay import Logged, Replay, replay_steps
 from studyapp.domain.sensitivity import level_of
-from studyapp.formats.table import Row, read_table
+from studyapp.formats.table import Row, stream_table
 from studyapp.models import Event, Image
 
 _NUMBERS = ("x", "y", "width", "height")
@@ -79,14 +79,14 @@ def _imported_events(image: Image, reader: str, stage: int) -> list[Passed]:
     columns = ["reader", "stage", "image", "load", "seq", "kind", "client_ms", "detail", "unscored"]
     wanted = [reader, str(stage), image.name, ""]
     try:
-        rows = read_table(image.study.imported_tables / "events.csv", columns)
+        rows = [
+            row
+            for row in stream_table(image.study.imported_tables / "events.csv", columns)
+            if [row.text(name) for name in ("reader", "stage", "image", "unscored")] == wanted
+        ]
     except InputError:
         return []
-    return [
-        (int(row.optional_number("pass") or 1), _logged(row))
-        for row in rows
-        if [row.text(name) for name in ("reader", "stage", "image", "unscored")] == wanted
-    ]
+    return [(int(row.optional_number("pass") or 1), _logged(row)) for row in rows]
 
 
 def _logged(row: Row) -> Logged:

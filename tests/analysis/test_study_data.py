@@ -6,6 +6,7 @@ import pytest
 
 from studyapp.analysis.results import analyze
 from studyapp.domain.errors import InputError
+from studyapp.formats import table
 from studyapp.formats.study_data import read_study_data
 from tests.analysis.folders import write_folder
 
@@ -144,6 +145,16 @@ def test_an_empty_threshold_among_others_means_that_the_ai_was_off(tmp_path):
     assert aided[["ai_shown", "ai_threshold"]].to_numpy().tolist() == [[1, 0.3], [0, np.inf]]
 
 
+def test_a_log_too_long_to_hold_is_still_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "MAX_BYTES", 1000)
+    monkeypatch.setattr(table, "_SETTLING_ROWS", 10)
+    ticks = [f"R2,2,a,1,{seq},tick,{seq}.125" for seq in range(100, 0, -1)]
+    data = read(
+        tmp_path, ai=AI, events=" ".join(["reader,stage,image,load,seq,kind,client_ms", *ticks])
+    )
+    assert list(data.events["client_ms"]) == [seq + 0.125 for seq in range(1, 101)]
+
+
 def test_another_tools_log_is_passed_over_with_a_note(tmp_path):
     data = read(tmp_path, ai=AI, events="when,what 1,click")
     assert data.events.empty and any("events.csv" in note for note in data.notes)
@@ -154,6 +165,7 @@ def test_the_analysis_needs_neither_torch_nor_django(tmp_path):
     code = f"""
 import sys
 from studyapp.analysis.results import analyze
+from studyapp.formats import table
 from studyapp.formats.study_data import read_study_data
 from studyapp.reports import build_document
 build_document(analyze(read_study_data({str(folder)!r})))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from studyapp.domain.errors import InputError
 from studyapp.formats import table as table_module
-from studyapp.formats.table import read_table
+from studyapp.formats.table import read_table, stream_table
 from studyapp.formats.table_writer import csv_lines, write_table
 
 
@@ -22,8 +22,8 @@ def saved(tmp_path):
     return save
 
 
-def points(path):
-    table = read_table(path, ["image", "x", "y"])
+def points(path, read=read_table):
+    table = read(path, ["image", "x", "y"])
     return [(row.text("image"), row.number("x"), row.number("y")) for row in table]
 
 
@@ -46,7 +46,8 @@ def points(path):
     ],
 )
 def test_one_table_saved_in_many_ways(saved, text):
-    assert points(saved(text)) == [("ä.png", 1200.5, 2), ("b.png", 3, 4)]
+    for read in (read_table, stream_table):
+        assert points(saved(text), read) == [("ä.png", 1200.5, 2), ("b.png", 3, 4)]
 
 
 @pytest.mark.parametrize(
