@@ -24,8 +24,9 @@ TRUTH = {
     "practice-1.png": (211, 137),
     **dict(zip(NAMES, [(613, 271), (337, 419), (743, 83)], strict=True)),
 }
+# No x, mirrored or not, is that of a spot of the display check, whose y is random.
 PROPOSED = dict(
-    zip(["practice-1.png", *NAMES], [(157, 373), (523, 191), (281, 547), (827, 353)], strict=True)
+    zip(["practice-1.png", *NAMES], [(157, 373), (523, 191), (293, 547), (827, 353)], strict=True)
 )
 UNDER_EVERY_THRESHOLD = (389, 229)
 COLLEAGUES_MARK = (677, 463)

@@ -294,6 +294,8 @@ def test_a_worker_outlives_a_redis_that_dies_during_its_job(job, processes):
         wait_for(lambda: client.info("clients")["blocked_clients"])
         with transaction.atomic():  # The worker has the message, and waits here for the row.
             Job.objects.update(state="queued")
+            if connection.vendor == "postgresql":  # Else it would see the row as it was.
+                connection.cursor().execute(f"LOCK TABLE {Job._meta.db_table} IN EXCLUSIVE MODE")
             with Celery(set_as_current=False, broker=redis.url) as sender:
                 sender.send_task(broker.RUN_JOB, args=[job.pk], queue="cpu")
             wait_for(lambda: not client.llen("cpu") and not client.info()["blocked_clients"])
