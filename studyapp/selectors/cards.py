@@ -23,7 +23,7 @@ def card_pictures(card: Card, orientation: int) -> dict[str, str | None]:
         return {"crop": None, "saliency": None}
     overlay = BytesIO()
     coloured = saliency_overlay(_turned(card.saliency_png, orientation))
-    coloured.save(overlay, "PNG", compress_type=zlib.Z_RLE)  # Thrice as fast, and an eighth larger.
+    coloured.save(overlay, "PNG", compress_type=zlib.Z_RLE)  # The quickest kind.
     return {
         "crop": data_url("jpeg", encode(_turned(card.crop_png, orientation), lossless=False)),
         "saliency": data_url("png", overlay.getvalue()),
