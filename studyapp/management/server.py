@@ -1,5 +1,6 @@
 """The web server, with the local worker beside it."""
 
+import gc
 import logging
 import signal
 import socket
@@ -65,6 +66,7 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
 
     signal.signal(signal.SIGTERM, stop)
     reverse("studies")  # Loads every page's code, so that the first visitor does not wait for it.
+    gc.freeze()  # That code is most of the heap, and each search of it would stall every thread.
     announce(base_url(host, port))
     sys.stdout.flush()
     if not settings.REDIS_URL:

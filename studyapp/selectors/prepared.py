@@ -1,12 +1,14 @@
 """Queries that the ORM builds once, for the requests that every click of a reader makes.
 
 Building a query costs Django several times what running it does. Only the SQL is kept, never a row.
+PostgreSQL keeps its plan too.
 """
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import BigIntegerField, Expression, Field, QuerySet
 from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
@@ -40,6 +42,9 @@ class Prepared(Generic[Row]):
             for p in parameters
         ]
         with connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                # Django's own sends the values as text, so the server would plan it every time.
+                cursor.cursor = psycopg.Cursor(connection.connection)
             cursor.execute(sql, filled)
             return read(cursor.fetchall())
 
