@@ -56,6 +56,8 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
         ident="",
         max_request_body_size=settings.MAX_REQUEST_BYTES,
         connection_limit=CONNECTIONS,
+        # What it has sent of a long download stays in memory until it reaches this size.
+        outbuf_high_watermark=2**21,
         asyncore_use_poll=True,  # select() fails beyond 1,024 open files.
         **_proxy_options(host),
     )
