@@ -12,7 +12,7 @@ from studyapp.selectors.assistant import assistant_of, imported_proposals
 from studyapp.selectors.drafts import can_return_to_draft
 from studyapp.selectors.launch_check import Finding, blockers
 from studyapp.selectors.progress import current_consent
-from studyapp.services.assistant_create import proposals_delete
+from studyapp.services.draft_ai import proposals_delete
 from studyapp.services.draft_images import images_remove
 from studyapp.services.drafts import lock_draft
 from studyapp.services.jobs import job_enqueue

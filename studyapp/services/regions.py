@@ -18,7 +18,7 @@ from studyapp.selectors.assistant import assistant_of
 from studyapp.selectors.drafts import hot_spot_count, regions_of
 from studyapp.selectors.jobs import jobs_with
 from studyapp.selectors.slide_folder import material_path
-from studyapp.services.assistant_create import require_a_detector
+from studyapp.services.draft_ai import require_a_detector
 from studyapp.services.draft_images import image_add
 from studyapp.services.drafts import lock_draft, require_draft
 from studyapp.services.jobs import Within, job_enqueue

@@ -19,7 +19,7 @@ from studyapp.formats.study_file import (
 from studyapp.formats.study_folder import PointRow, read_points
 from studyapp.formats.study_images import ImageEntry, list_images, load_image
 from studyapp.models import Assistant, ConsentText, Image, Study, TruthPoint, TruthVersion
-from studyapp.services.assistant_create import (
+from studyapp.services.draft_ai import (
     ThresholdsUnfit,
     assistant_use_model,
     assistant_use_table,

@@ -65,7 +65,7 @@ def failing(stack):
     return None
 
 
-def test_the_composed_services_serve_a_reader_and_keep_her_secrets(stack, processes):
+def test_the_composed_services_serve_a_reader_and_keep_their_secrets(stack, processes):
     # Started before their database, they wait for it.
     worker, scheduler = stack.start("worker"), stack.start("scheduler")
     wait_for(lambda: all("Waiting" in one.log.read_text() for one in (worker, scheduler)))

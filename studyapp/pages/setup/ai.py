@@ -15,7 +15,7 @@ from studyapp.pages.forms import Form, on_disk
 from studyapp.pages.setup.fields import TableField
 from studyapp.pages.setup.frame import errors_shown, for_drafts, posted, saved, setup_page
 from studyapp.selectors.assistant import assistant_of
-from studyapp.services import assistant_create as assistants
+from studyapp.services import draft_ai as assistants
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
 
 _SHOWN = [name for name in AiSettings.model_fields if name != "thresholds"]
