@@ -155,14 +155,14 @@ def a_reader_reads_an_image(stack, seat, as_reader):
         return json.loads(answer.body) if answer.status == 200 else None
 
     reader = RoomClient(seat, post, random.Random(0))
-    assert reader.open()
+    wait_for(reader.open, 60)  # As the room does: a POST that meets a stopped process may fail.
     reader.show()
     image = f"/read/image/{reader.reading['id']}"
     assert ask(stack, image, headers=as_reader).headers["Content-Type"].startswith("image/")
     assert ask(stack, image).status == 403
     reader.mark()
     reader.submit()
-    assert reader.send()
+    wait_for(reader.send, 60)
     assert [event[-1] for event in reader.acknowledged] == ["shown", "mark_added", "submit"]
     return image
 

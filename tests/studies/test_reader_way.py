@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyapp.models import DisplayCheck
@@ -63,11 +62,17 @@ def test_a_get_changes_nothing(study, client_of):
     fresh = make_reader(study)
     assert not Client().get(reader_link(fresh)).cookies.get("metaphase_reader")
     readers = [fresh, bring_to(make_reader(study)), bring_to(make_reader(study), finished=True)]
+    verbs = set()
+
+    def note_verb(execute, sql, *more):
+        verbs.add(sql.split()[0])
+        return execute(sql, *more)
+
     for client in map(client_of, readers):
-        with CaptureQueriesContext(connection) as queries:
+        with connection.execute_wrapper(note_verb):
             for page in [*STEPS, "enter", "leave", "start", "report/1", "api/open", "api/events"]:
                 client.get(f"/read/{page}", follow=True)
-        assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert verbs == {"SELECT"}
 
 
 def test_a_link_works_again_and_again_until_it_is_replaced(study):
