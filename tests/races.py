@@ -12,26 +12,26 @@ def overlap(first, second, *, then=lambda: None):
 
     Returns what `second` returns, or raises what it raises.
     """
-
-    def on_its_own_connection():
-        try:
-            return second()
-        finally:
-            connection.close()
-
     with ThreadPoolExecutor(1) as pool:
         with transaction.atomic():
             first()
-            other = pool.submit(on_its_own_connection)
+            other = pool.submit(on_its_own_connection, second)
             if connection.vendor == "postgresql":
-                wait_for(lambda: other.done() or _someone_waits())
+                wait_for(lambda: other.done() or someone_waits())
             else:
                 wait([other], timeout=0.1)  # SQLite does not say who waits.
             then()
         return other.result()
 
 
-def _someone_waits():
+def on_its_own_connection(work):
+    try:
+        return work()
+    finally:
+        connection.close()
+
+
+def someone_waits():
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted")
         return cursor.fetchone()

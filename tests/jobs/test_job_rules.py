@@ -14,16 +14,6 @@ from tests.waiting import wait_for
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-@pytest.fixture
-def job(study):
-    return jobs.job_enqueue(study=study, kind=Job.Kind.SIMULATE)
-
-
-@pytest.fixture
-def work_is(monkeypatch):
-    return lambda work: monkeypatch.setattr("studyapp.tasks.simulate.run", work)
-
-
 def let_the_lease_run_out():
     Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
 

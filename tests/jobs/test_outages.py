@@ -54,16 +54,6 @@ def study(transactional_db, tmp_path):
 
 
 @pytest.fixture
-def job(study):
-    return jobs.job_enqueue(study=study, kind=Job.Kind.SIMULATE)
-
-
-@pytest.fixture
-def work_is(monkeypatch):
-    return lambda work: monkeypatch.setattr("studyapp.tasks.simulate.run", work)
-
-
-@pytest.fixture
 def lose_the_database(monkeypatch):
     """Calling it makes the next few queries fail as they do while PostgreSQL restarts."""
     monkeypatch.setattr(outages, "RETRY_SECONDS", 0)

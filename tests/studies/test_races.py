@@ -17,6 +17,7 @@ from studyapp.services.erasure import reader_withdraw
 from studyapp.services.locks import lock, lock_readers
 from studyapp.services.room import Ended, room_open
 from studyapp.services.study_changes import image_withdraw, study_close
+from tests.races import on_its_own_connection, someone_waits
 from tests.support import (
     added,
     bring_to,
@@ -45,15 +46,8 @@ def study(tmp_path):
 @pytest.fixture
 def aside():
     """Starts a function on a connection of its own, and gives its future."""
-
-    def run(work):
-        try:
-            return work()
-        finally:
-            connection.close()
-
     with ThreadPoolExecutor(2) as pool:
-        yield lambda work: pool.submit(run, work)
+        yield lambda work: pool.submit(on_its_own_connection, work)
 
 
 def ready_to_submit(study):
@@ -79,11 +73,7 @@ def overtaken_by(work, aside):
             return work()
 
     def waits():
-        if connection.vendor == "sqlite":
-            return began.is_set()
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted")
-            return cursor.fetchone()
+        return began.is_set() if connection.vendor == "sqlite" else someone_waits()
 
     outcome = []
     with transaction.atomic():
