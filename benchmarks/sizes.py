@@ -1,0 +1,126 @@
+"""Makes an installation with one study of any size, read in two stages by simulated readers.
+
+    python -m benchmarks.sizes 300x2000 FOLDER [--checkout OLDER_CHECKOUT]
+
+The size is READERSxIMAGES or READERSxIMAGESxCELLS, with the true cells of an average image. The
+study is "large", on SQLite. FOLDER is a data folder for METAPHASE_DATA, and may be copied.
+"""
+
+import argparse
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+from PIL import Image, ImageDraw
+
+from benchmarks.sizes_readers import SLUG
+from studyapp.formats.study.images import MAX_IMAGES
+from tests.hosting.installation import CHECKOUT
+from tests.processes import environment
+
+# As in the paper: 88 mitoses on 48 fields of 0.16 mm², from 19 cases.
+USUAL_CELLS, SIDE_UM, IMAGES_A_CASE = 2, 400, 2.5
+# For each true cell.
+LOOK_ALIKES = 1.5
+TISSUE, DOT_COLOUR = (236, 200, 222), (20, 10, 60)
+THRESHOLDS = [0.9, 0.8, 0.6, 0.4, 0.2]
+STAGES = [
+    {"name": "Alone", "feedback": "after_stage"},
+    {"name": "With AI", "ai": True, "wash_out_days": 0, "feedback": "after_stage"},
+]
+
+
+@dataclass(frozen=True)
+class Size:
+    readers: int
+    images: int
+    cells: int = USUAL_CELLS
+
+    @classmethod
+    def of(cls, text: str) -> "Size":
+        return cls(*map(int, text.split("x")))
+
+    def __str__(self) -> str:
+        return f"{self.readers}x{self.images}" + f"x{self.cells}" * (self.cells != USUAL_CELLS)
+
+
+def python_of(checkout: Path) -> str:
+    return sys.executable if checkout == CHECKOUT else str(checkout / ".venv/bin/python")
+
+
+def write_csv(path: Path, header: str, rows: list[Any]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header.split(","), *rows])
+
+
+def write_study(folder: Path, size: Size, **settings: Any) -> Path:
+    """Drawn dots at 1 µm a pixel, with truth and scored proposals. One more is for practice."""
+    folder.mkdir(parents=True)
+    rng, side = np.random.default_rng(0), max(SIDE_UM, round(90 * size.cells**0.5))
+    names = [f"field-{n:04}.png" for n in range(min(size.images + 1, MAX_IMAGES))]
+    truth, proposals = [], []
+    for number, name in enumerate(names):
+        real = rng.poisson(size.cells)
+        places = rng.uniform(10, side - 10, (real + rng.poisson(LOOK_ALIKES * size.cells), 2))
+        picture = Image.new("RGB", (side, side), TISSUE)
+        picture.putpixel((0, 0), (0, *divmod(number, 256)))
+        for index, (x, y) in enumerate(places.round(2).tolist()):
+            ImageDraw.Draw(picture).circle((x, y), 4 if index < real else 3, DOT_COLOUR)
+            score = rng.beta(5, 1.5) if index < real else rng.beta(2, 3)
+            proposals.append((name, x, y, round(score, 3)))
+            truth += [(name, x, y)] * (index < real)
+        picture.save(folder / name, compress_level=1)
+    cases = [f"case-{n // IMAGES_A_CASE:.0f}" for n in range(len(names) - 1)]
+    rows = [(name, case, 1) for name, case in zip(names, ["practice", *cases], strict=True)]
+    write_csv(folder / "images.csv", "image,case,mpp", rows)
+    write_csv(folder / "truth.csv", "image,x,y", truth)
+    write_csv(folder / "ai.csv", "image,x,y,score", proposals)
+    study = {
+        "slug": SLUG,
+        "title": "Simulated readers on drawn dots",
+        "images": {"table": "images.csv"},
+        "tutorial": {"images": names[:1]},
+        "consent": {"text": "You are asked to mark dots."},
+        "truth": {"table": "truth.csv"},
+        "ai": {"table": "ai.csv", "thresholds": THRESHOLDS},
+        "stages": STAGES,
+    }
+    (path := folder / "study.toml").write_text(tomli_w.dumps(study | settings), "utf-8")
+    return path
+
+
+def run_inside(checkout: Path, data: Path, *arguments: object) -> str:
+    """Runs that checkout's Python on the data folder, and gives what it prints."""
+    env = environment(METAPHASE_DATA=data, PYTHONPATH=checkout)
+    command = [python_of(checkout), *map(str, arguments)]
+    done = subprocess.run(command, env=env, cwd=checkout, stdout=subprocess.PIPE, check=True)
+    return done.stdout.decode()
+
+
+def build(data: Path, size: Size, checkout: Path = CHECKOUT, **settings: Any) -> None:
+    """The study's source files stay in `data`/source."""
+    file = write_study(data / "source", size, **settings)
+    run_inside(checkout, data, "-m", "studyapp", "study", "create", file)
+    readers = Path(__file__).with_name("sizes_readers.py")
+    made = run_inside(checkout, data, "-P", readers, size.readers)
+    (data / "made.json").write_text(made)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("size", type=Size.of)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--checkout", type=Path, default=CHECKOUT, help="with its own .venv")
+    options = parser.parse_args()
+    build(options.folder.resolve(), options.size, options.checkout.resolve())
+    print(json.loads((options.folder / "made.json").read_text()))
+
+
+if __name__ == "__main__":
+    main()
