@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
@@ -23,6 +25,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         if "postgresql" in item.fixturenames:
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    # Or each full collection would search all the code that is now loaded, PyTorch's included.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

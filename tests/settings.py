@@ -1,6 +1,7 @@
 """The product's settings, with a data folder that belongs to this test process alone."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -14,6 +15,8 @@ os.environ["METAPHASE_DATA"] = tempfile.mkdtemp(prefix="metaphase-test-")
 atexit.register(shutil.rmtree, os.environ["METAPHASE_DATA"], ignore_errors=True)
 # Test processes run side by side, and would fight over the cores.
 os.environ["OMP_NUM_THREADS"] = "1"
+# At Python's own 700, a quarter of the tests' time goes on searching for garbage.
+gc.set_threshold(50_000)
 # Only a power cut could tell, and a test study has 80 files to wait for.
 os.fsync = lambda descriptor: None
 

@@ -1,7 +1,7 @@
 """Working inside another installation from this process, which is quicker than starting one."""
 
-import gc
 import io
+import sys
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -51,7 +51,8 @@ def entered(data, url=""):
 def _switch_to(database):
     """Also drops what a process keeps because it has one database for life."""
     if database.vendor != connections["default"].vendor:
-        for query in [found for found in gc.get_objects() if type(found) is Prepared]:
+        ours = [module for name, module in sys.modules.items() if name.startswith("studyapp.")]
+        for query in [one for own in ours for one in vars(own).values() if type(one) is Prepared]:
             vars(query).pop("_compiled", None)
     connections["default"] = database
     ContentType.objects.clear_cache()
