@@ -58,7 +58,8 @@ from studyapp.analysis.voting.sequential_panels import sequential_panels
 from studyapp.domain.endpoints import CELL_ENDPOINTS
 from studyapp.domain.errors import InputError
 
-MOST_READERS = 300
+# So many readers, with one image each, are far more likely to be a column of readings' names.
+_MANY_READERS = 300
 
 # Called with what is being done, and how much of the whole is done out of how much.
 Progress = Callable[[str, int, int], None]
@@ -171,13 +172,7 @@ def analyze(
             progress(step, int(percent), 100)
 
     chosen = Method(method, seed)
-    if (
-        readers := len({*data.all_readings["reader"], *data.image_answers["reader"]})
-    ) > MOST_READERS:
-        raise InputError(
-            f"There are {readers:,} readers, and the limit is {MOST_READERS}. Check that the "
-            "reader column names people, not readings."
-        )
+    check_readers_are_people(data)
     design = (
         design_of_answers(data)
         if data.answers_only
@@ -240,6 +235,18 @@ def analyze(
             _add_panel_rules(results, candidates)
     report("Done", 100)
     return results
+
+
+def check_readers_are_people(data: StudyData) -> None:
+    if data.provenance.is_export:
+        return
+    tables = data.all_readings if data.lists_readings else data.marks, data.image_answers
+    read = {pair for table in tables for pair in zip(table["reader"], table["image"], strict=True)}
+    if _MANY_READERS < len(read) == len({reader for reader, _ in read}):
+        raise InputError(
+            f"There are {len(read):,} readers, and each has read one image. Check that the "
+            "reader column names people, not readings."
+        )
 
 
 def _aided_readings(data: StudyData) -> pd.DataFrame:

@@ -103,6 +103,12 @@ def test_a_study_past_the_limits_is_refused(tmp_path, rows, message):
         analyze(data)
 
 
+def test_any_number_of_people_may_read(tmp_path):
+    rows = [f"R{n},1,{image},1,1" for n in range(301) for image in "ab"]
+    data = read(tmp_path, marks=" ".join(["reader,stage,image,x,y", *rows]))
+    assert len(analyze(data, exploratory=False).design.main.readers) == 301
+
+
 def test_an_accent_is_one_letter_however_it_was_saved(tmp_path):
     marks, readings = "reader,stage,image,x,y Zo\u00eb,1,a,1,1", "reader,stage,image Zoe\u0308,1,a"
     assert read(tmp_path, marks=marks, readings=readings).reader_names == ["Zoë"]

@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from studyapp.analysis.data import StudyData
+from studyapp.analysis.results import check_readers_are_people
 from studyapp.disk import flush_folder
 from studyapp.domain.errors import InputError, errors_naming
 from studyapp.domain.people import one_line
@@ -82,6 +83,7 @@ def study_import(
                 "images to analyse. Its counts are in routed_counts.csv."
             )
         data = read_study_data(found.data, stored=found.is_archive)
+        check_readers_are_people(data)
         title = _checked_title(title) if title else ""
         slug = checked_slug(slug or slugify(title)[:60] or _own_name(source, found))
         study = Study(
