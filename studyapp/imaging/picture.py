@@ -1,6 +1,8 @@
 """Pictures, which are decoded whole, once: any in memory, and through Pillow those not in TIFF."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -48,18 +50,25 @@ class PictureSource:
 
 
 def open_picture(path: Path) -> PictureSource:
+    with picture_header(path) as image:
+        dpi = image.info.get("dpi", (0, 0))
+        sides = [_MICRONS_PER_INCH / float(pixels) if pixels else None for pixels in dpi]
+        return PictureSource(
+            _from_deep_png(path, image) if _is_deep_colour(image) else image,
+            name=str(path),
+            mpp=mpp_from_metadata(*sides),
+            objection=unequal_sides(*sides),
+        )
+
+
+@contextmanager
+def picture_header(path: Path) -> Iterator[ImageFile.ImageFile]:
+    """The file, not yet decoded, unless it is too large."""
     try:
         with Image.open(path, formats=[kind.name for kind in PICTURES]) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large(path)
-            dpi = image.info.get("dpi", (0, 0))
-            sides = [_MICRONS_PER_INCH / float(pixels) if pixels else None for pixels in dpi]
-            return PictureSource(
-                _from_deep_png(path, image) if _is_deep_colour(image) else image,
-                name=str(path),
-                mpp=mpp_from_metadata(*sides),
-                objection=unequal_sides(*sides),
-            )
+            yield image
     except Image.DecompressionBombError:
         raise too_large(path) from None
     except UnidentifiedImageError:

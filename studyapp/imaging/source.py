@@ -1,6 +1,6 @@
 """One interface to pictures and slides, and the choice of backend for a file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -10,8 +10,8 @@ from PIL import Image
 from studyapp.domain.errors import InputError, cannot_open
 from studyapp.imaging.extent import Box, Size
 from studyapp.imaging.kinds import IMAGE_SUFFIXES, SLIDE_SUFFIXES, TIFF_SUFFIXES, WHAT_IS_READ
-from studyapp.imaging.picture import open_picture
-from studyapp.imaging.tiff import is_tiff, may_be_scanner_format, open_tiff
+from studyapp.imaging.picture import open_picture, picture_header
+from studyapp.imaging.tiff import is_tiff, may_be_scanner_format, open_tiff, tiff_header
 
 
 class PixelSource(Protocol):
@@ -51,6 +51,18 @@ def open_source(path: Path | str) -> Iterator[PixelSource]:
 
 def open_unchecked(path: Path) -> PixelSource:
     """Opens a file that a study already holds, whatever `objection` there is to it."""
+    return _backend(path)(path)
+
+
+def check_header(path: Path) -> None:
+    """Refuses a file that is missing, of no known kind or too large, without decoding it."""
+    if (backend := _backend(path)) is open_picture:
+        with picture_header(path):
+            return
+    (tiff_header if backend is open_tiff else backend)(path).close()
+
+
+def _backend(path: Path) -> Callable[[Path], PixelSource]:
     suffix = path.suffix.lower()
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check its name and folder.")
@@ -68,5 +80,5 @@ def open_unchecked(path: Path) -> PixelSource:
         from studyapp.imaging.slide import SlideSource, is_generic_tiff, is_scanner_format
 
         if is_scanner_format(path) or (suffix in SLIDE_SUFFIXES and not is_generic_tiff(path)):
-            return SlideSource(path)
-    return open_tiff(path) if in_tiff else open_picture(path)
+            return SlideSource
+    return open_tiff if in_tiff else open_picture

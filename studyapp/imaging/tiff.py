@@ -9,7 +9,7 @@ import struct
 import sys
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, product
 from pathlib import Path
 
@@ -91,16 +91,21 @@ def tiled_pages(path: Path) -> list[TiffPage]:
 
 
 def open_tiff(path: Path) -> "TiffSlide | PictureSource":
-    with ExitStack() as closer, _errors_named(path):
-        file = TiffFile(path, is_ndpi=False, is_lsm=False, is_scanimage=False)
-        closer.enter_context(file)
-        tiff = TiffSlide(path, file)
-        if tiff.is_slide:
-            closer.pop_all()
-            return tiff
+    if (tiff := tiff_header(path)).is_slide:
+        return tiff
+    with closing(tiff), _errors_named(path):
         pixels = tiff.read(0, 0, tiff.width, tiff.height)
         objection = tiff.objection or tiff.why_blank()
         return PictureSource(pixels, name=str(path), mpp=tiff.mpp, objection=objection)
+
+
+def tiff_header(path: Path) -> "TiffSlide":
+    """The file, not yet decoded, unless it is too large. The caller closes it."""
+    with ExitStack() as closer, _errors_named(path):
+        file = TiffFile(path, is_ndpi=False, is_lsm=False, is_scanimage=False)
+        tiff = TiffSlide(path, closer.enter_context(file))
+        closer.pop_all()
+        return tiff
 
 
 @contextmanager

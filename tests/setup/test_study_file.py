@@ -147,6 +147,17 @@ def test_a_faulty_row_is_named_and_nothing_is_left(tmp_path, table, header, rows
     assert message in refusal(path)
 
 
+@pytest.mark.parametrize("vast", ["field-3.png", "later/field-3.png"])
+def test_an_oversized_picture_is_refused_before_any_other_is_read(tmp_path, vast):
+    conditions = [{"name": "rescanned", "scan": "later"}]
+    stages = [{"conditions": ["rescanned"]}]
+    path = write_study(tmp_path, size=(256, 192), conditions=conditions, stages=stages)
+    Picture.new("1", (9000, 9000)).save(tmp_path / vast)
+    first = tmp_path / "field-1.png"
+    first.write_bytes(first.read_bytes()[:200])  # Only decoding it would show this.
+    assert f"{vast}: the picture is over the limit of 80 megapixels" in refusal(path)
+
+
 def test_a_column_of_the_truth_can_set_a_cell_apart(tmp_path):
     path = write_study(tmp_path)
     rows = [("field-1.png", 10, 10, "Yes"), ("field-1.png", 300, 300, "")]

@@ -2,7 +2,7 @@
 
 import difflib
 import glob
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -20,7 +20,7 @@ from studyapp.imaging.extent import MAX_PIXELS
 from studyapp.imaging.identity import slide_hash
 from studyapp.imaging.pyramid import Pyramid
 from studyapp.imaging.slide_files import slide_files
-from studyapp.imaging.source import PixelSource, open_source
+from studyapp.imaging.source import PixelSource, check_header, open_source
 
 MAX_IMAGES = 2000
 # Columns of images.csv that say how to read the file, and are not kept with the image.
@@ -212,6 +212,25 @@ def list_scans(
     return scans, notes
 
 
+def check_sizes(entry: ImageEntry, scans: Iterable[Path]) -> None:
+    """Refuses what headers show to be missing or too large. It is quick, so all come first."""
+    try:
+        if (region := entry.region) and not fits_a_picture(region.width, region.height):
+            raise InputError(
+                f'"{entry.name}" is {region.width} × {region.height} px, and a region can have '
+                f"{PICTURE_LIMIT}. Make it smaller, or list the whole slide in images.slides."
+            )
+        if entry.is_slide:
+            with open_source(entry.path) as source:
+                _check_slide(entry.path, source)
+        else:
+            check_header(entry.path)
+    except InputError as error:
+        raise entry.error(str(error)) from error
+    for scan in scans:
+        check_header(scan)
+
+
 def load_image(entry: ImageEntry, default_mpp: float | None) -> LoadedImage:
     try:
         with open_source(entry.path) as source:
@@ -255,11 +274,6 @@ def _rectangle(entry: ImageEntry, source: PixelSource) -> tuple[int, int, int, i
     x, y, width, height = 0, 0, source.width, source.height
     if region := entry.region:
         x, y, width, height = region.x, region.y, region.width, region.height
-        if not fits_a_picture(width, height):
-            raise InputError(
-                f'"{entry.name}" is {width} × {height} px, and a region can have {PICTURE_LIMIT}. '
-                "Make it smaller, or list the whole slide in images.slides."
-            )
     stated_width, stated_height = entry.stated_size
     if (stated_width or width, stated_height or height) != (width, height):
         raise InputError(

@@ -14,7 +14,13 @@ from studyapp.domain.orientation import Box
 from studyapp.domain.wording import first_few
 from studyapp.formats.annotations.classes import target_class
 from studyapp.formats.annotations.placing import PlacedPoint
-from studyapp.formats.study.images import ImageEntry, list_images, list_scans, load_image
+from studyapp.formats.study.images import (
+    ImageEntry,
+    check_sizes,
+    list_images,
+    list_scans,
+    load_image,
+)
 from studyapp.formats.study.points import PointReader, Points, where
 from studyapp.formats.study.study_file import (
     STARTER,
@@ -69,6 +75,8 @@ def study_create(
     consent = consent_text(file.consent.text or read_text(path.parent / str(file.consent.file)))
     entries = list_images(file, path)
     scans, unused = list_scans(file, path, entries)
+    for entry in entries:
+        check_sizes(entry, scans[entry.name].values())
     # It takes its own slug last, so that nothing is replaced until all of it has been checked.
     draft = draft_start(
         slug=f"unfinished-{uuid4().hex[:12]}",
