@@ -19,6 +19,7 @@ from benchmarks.local_server import install_in, server
 from benchmarks.memory import peak_mb_of
 from studyapp.domain.payloads import PixelLevel
 from studyapp.imaging.tiles import tile_levels
+from tests.waiting import wait_for
 
 SIDE, VIEWS, AT_ONCE = 100_000, 40, 6
 GOAL_MB = 500
@@ -67,6 +68,7 @@ def work(url: str, slug: str, headers: dict[str, str], slide: Path) -> int:
         views = list(pool.map(call, asked))
     size = {"width_um": 400, "height_um": 400, "count": 2, "seed": 0, "x": 0, "y": 0}
     assert b"2 regions" in call(f"{setup}/files/1", size | {"action": "add", "how": "random"})
+    wait_for(lambda: b"Being cut" not in call(f"{setup}/files/1"))
     return len(views)
 
 
@@ -90,7 +92,7 @@ def main() -> int:
     print(f"Web server before the upload: {idle:.0f} MB")
     print(f"At its peak, over {views} views and 2 regions: {peak:.0f} MB (goal: {GOAL_MB} MB)")
     print(f"That is {peak / idle:.1f} times as much, and {peak / decoded_mb:.1%} of the pixels")
-    print(f"Its worker, another process, which had no job: {sum(workers):.0f} MB")
+    print(f"Its worker, another process, which cut them: {sum(workers):.0f} MB")
     return int(peak >= GOAL_MB)
 
 

@@ -20,6 +20,7 @@ KINDS: dict[str, JobKind] = {
     Job.Kind.BANK: JobKind("studyapp.adapting.tasks.banks.from_labels", "gpu"),
     Job.Kind.BASELINES: JobKind("studyapp.routing.tasks.baselines.run", "gpu"),
     Job.Kind.CALIBRATE: JobKind("studyapp.adapting.tasks.models.calibrate", "gpu"),
+    Job.Kind.CUT_REGIONS: JobKind("studyapp.setup.tasks.cut_regions.run"),
     Job.Kind.DETECT: JobKind("studyapp.ai.tasks.run", "gpu", writes_data=True),
     Job.Kind.EVALUATE: JobKind("studyapp.adapting.tasks.models.evaluate", "gpu"),
     Job.Kind.FINE_TUNE: JobKind("studyapp.adapting.tasks.models.fine_tune", "gpu"),

@@ -15,6 +15,7 @@ class Job(models.Model):
         BASELINES = "baselines", "Fitting the paper's baselines"
         ROUTE = "route", "Finding and routing cells"
         HOT_SPOTS = "hot_spots", "Finding hot spots"
+        CUT_REGIONS = "cut_regions", "Cutting regions"
         ADD_SLIDE = "add_slide", "Adding the slide"
         PREPARE = "prepare", "Preparing the study"
         POWER = "power", "Planning the study's size"

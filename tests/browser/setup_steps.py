@@ -106,6 +106,10 @@ def add_regions(page):
         press(page, "Add")
 
 
+def wait_for_cutting(page):
+    expect(page.get_by_text("Being cut")).to_have_count(0)
+
+
 def place_by_hand(page, slide_size, x, y):
     page.get_by_label("By hand").check()
     click_slide(page, slide_size, x, y)

@@ -58,6 +58,7 @@ def set_up(owner, breast, skin):
     setup_steps.open_slide(owner, skin.name, side_um=150)
     setup_steps.place_by_hand(owner, SKIN, 1100, 1000)
     setup_steps.place_at_random(owner, count=1, seed=1)
+    setup_steps.wait_for_cutting(owner)
     expect(owner.get_by_role("heading", name="2 regions")).to_be_visible()
 
     setup_steps.use_starter_model(owner)

@@ -12,7 +12,7 @@ from tests.browser.steps import inspect, press
 from tests.imaging.files import noise, write_huge_slide
 from tests.setup.pages import picture
 from tests.shared_data import shared_data
-from tests.support import write_csv
+from tests.support import run_open_jobs, write_csv
 from tests.waiting import wait_for
 
 TITLE = "Mitoses <b>with</b> AI"
@@ -38,6 +38,12 @@ def test_a_region_lies_where_the_slide_was_clicked_and_a_broken_slide_is_named(p
 
     steps.open_slide(page, skin.name, side_um=150)
     steps.place_by_hand(page, SKIN, 1100, 1000)
+    expect(page.get_by_text("Being cut")).to_be_visible()
+    inspect(page, TITLE)
+    page.get_by_label("Centre x").fill("7")
+    run_open_jobs()
+    steps.wait_for_cutting(page)
+    expect(page.get_by_label("Centre x")).to_have_value("7")  # The page was not loaded again.
     by_hand = Image.objects.get()
     assert (by_hand.width, by_hand.height, by_hand.mpp) == (301, 301, 0.499)
     centre = [int(by_hand.extra[f"slide_{axis}"]) + 150 for axis in "xy"]
@@ -114,6 +120,7 @@ def test_a_slide_of_ten_gigapixels_opens_pans_and_is_cut_by_keyboard(page, tmp_p
     viewer.press("Shift+ArrowDown")
     with page.expect_navigation():
         viewer.press("Enter")
+    run_open_jobs()
     image = Image.objects.get()
     assert image.extra["slide_x"] == "80028" and 20_124 < int(image.extra["slide_y"]) < 20_140
     assert np.unique(

@@ -19,7 +19,6 @@ from studyapp.recruiting.services import sign_ups
 from studyapp.results.services.analyses import analysis_request, analysis_run
 from studyapp.routing.services.cell_assignment import cells_store
 from studyapp.routing.services.start import RoutingPlan, routed_stage_start
-from studyapp.setup.services import regions
 from studyapp.setup.services.study_copy import study_clone
 from studyapp.studies.selectors.mail import recruitment_of
 from studyapp.teams.routing_rules import Route
@@ -138,10 +137,8 @@ class Site:
         slide = self.folder / f"{self.text('slide', '<script>')}.svs"
         editor = Owner(self.staff["O"], draft)
         assert editor.upload(write_aperio(slide, noise(320, 320))) == []
-        size = regions.RegionSize(60, 60)
-        self.region = regions.region_place_by_hand(
-            slide=draft.materials.get(), size=size, x=160, y=160
-        )
+        editor.cut(draft.materials.get(), width_um=60, height_um=60, x=160, y=160)
+        self.region = draft.images.last()
         editor.offer(f"{self.text('upload', '<script>')}.svs", 1000)
         table = self.folder / f"{self.text('proposals-file', '<script>')}.csv"
         row = (draft.images.get(position=2).name, *DOT, 1)

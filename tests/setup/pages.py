@@ -8,7 +8,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from PIL import Image
 
-from studyapp.models import Study
+from studyapp.jobs.services.jobs import job_claim, job_finish
+from studyapp.models import Job, Study
+from studyapp.setup.tasks import cut_regions
 from tests.imaging.files import noise
 from tests.support import run_open_jobs
 
@@ -118,6 +120,12 @@ class Owner:
             keys.append(begun["key"])
         return self.post("upload_files", key=keys).json()["refusals"]
 
+    def cut(self, slide, **form):
+        """Places regions and has them cut. Returns the answer to placing them."""
+        response = self.edit("place_regions", slide.pk, action="add", **form)
+        run_cutting()
+        return response
+
     def add_pictures(self, folder, count=3):
         pictures = [picture(folder / f"field-{n}.png", seed=n) for n in range(1, count + 1)]
         assert self.upload(*pictures) == []
@@ -140,6 +148,13 @@ class Owner:
         run_open_jobs()
         assert self.study.launched_at
         return self
+
+
+def run_cutting():
+    """Does the jobs that cut regions, within the test's transaction."""
+    for waiting in Job.objects.filter(kind=Job.Kind.CUT_REGIONS, state="queued"):
+        cut_regions.run(job := job_claim(job_id=waiting.pk))
+        job_finish(job=job)
 
 
 def picture(path, seed=0, mpp=0.25, size=(96, 64)):

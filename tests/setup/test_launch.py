@@ -139,7 +139,7 @@ def rich(account, tmp_path):
     slide = owner.study.materials.get(is_slide=True)
     owner.edit("edit_images", action="sizes", changes={"size-all": "0.1234567"})
     region = {"how": "random", "count": 2, "width_um": 20, "height_um": 25, "seed": 1}
-    owner.edit("place_regions", slide.pk, action="add", **region)
+    owner.cut(slide, **region)
     images = list(owner.study.images.all())
     owner.edit("edit_images", action="save", changes={f"image-{images[2].pk}-practice": "on"})
     table = "image,x,y,score,trust,subclass_not_mitosis\nb.tiff,1.234,5,0.6,0.5,0.4\n"

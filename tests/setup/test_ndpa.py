@@ -11,7 +11,7 @@ def test_a_pin_lands_in_its_region(owner, tmp_path):
     path = write_ndpi(tmp_path / "s.ndpi")
     assert owner.upload(path) == []
     slide = owner.study.materials.get()
-    owner.edit("place_regions", slide.pk, action="add", width_um=50, height_um=40, x=300, y=180)
+    owner.cut(slide, width_um=50, height_um=40, x=300, y=180)
     region = owner.study.images.get()
     left, top = int(region.extra["slide_x"]), int(region.extra["slide_y"])
     assert left > 100 and top > 50

@@ -115,7 +115,7 @@ def test_slides_regions_and_uploads_from_the_pages_stay(launched, tmp_path):
     launched.upload(write_aperio(tmp_path / "slide.svs", noise(400, 300)))
     launched.upload(picture(tmp_path / "own.png"))
     slide = launched.study.materials.get()
-    launched.edit("place_regions", slide.pk, action="add", width_um=20, height_um=20)
+    launched.cut(slide, width_um=20, height_um=20)
     replace(tiny_file(tmp_path / "source"))
     kept = launched.study.images.filter(withdrawn=True)
     assert [image.name for image in kept] == ["own.png", "slide-1.png"]

@@ -15,8 +15,7 @@ from tests.support import write_study
 
 
 def cut(owner, slide, x):
-    form = {"action": "add", "width_um": 25, "height_um": 25, "x": x, "y": 100}
-    return text_of(owner.edit("place_regions", slide.pk, **form))
+    return text_of(owner.cut(slide, width_um=25, height_um=25, x=x, y=100))
 
 
 @pytest.fixture

@@ -18,20 +18,17 @@ from studyapp.models import Job, Material
 from studyapp.setup.selectors.slide_folder import material_path
 from studyapp.setup.services.regions import RegionSize
 from studyapp.studies.selectors.pixels import exact_pixels
+from studyapp.studies.services.pixel_files import loaded_write
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
 from tests.imaging.files import PATIENT, flat, noise, write_aperio, write_leica
 from tests.imaging.tile_answers import tile_picture
-from tests.setup.pages import fields_of, picture, runs_jobs, text_of
+from tests.setup.pages import fields_of, picture, run_cutting, runs_jobs, text_of
 from tests.shared_data import shared_data
 from tests.support import make_reader, run_open_jobs
 
 
 def wsi(name):
     return shared_data(f"images/wsi/{name}")
-
-
-def add(owner, slide, **form):
-    return owner.edit("place_regions", slide.pk, action="add", **form)
 
 
 def tile_of(owner, slide, address):
@@ -69,12 +66,13 @@ def test_each_real_slide_opens_with_its_own_pixels(owner, names, facts):
     owner.edit("place_regions", slide.pk, action="describe", mpp=slide.mpp or 1)
     with openslide.OpenSlide(wsi(names[0])) as original:
         if slide.width == 16:
-            assert "larger than the slide, which is 8 × 8 µm" in add(owner, slide).text
+            assert "larger than the slide, which is 8 × 8 µm" in owner.cut(slide).text
             owner.post("use_whole_slide", slide.pk)
+            run_cutting()
             expected = original.read_region((0, 0), 0, (16, 16))
         else:
             side_um = 100 * (slide.mpp or 1)
-            add(owner, slide, width_um=side_um, height_um=side_um)
+            owner.cut(slide, width_um=side_um, height_um=side_um)
             corner = slide.width // 2 - 50, slide.height // 2 - 50
             expected = original.read_region(corner, 0, (100, 100))
     cut = np.asarray(Picture.open(owner.study.images.get().master_path), int)
@@ -103,7 +101,7 @@ def test_a_region_by_hand_records_its_place_in_openslides_frame(owner, tmp_path)
     owner.upload(path)
     slide = owner.study.materials.get()
     owner.edit("place_regions", slide.pk, action="describe", case="P7", mpp=0.25)
-    add(owner, slide, width_um=25, height_um=20, x=300, y=380)
+    owner.cut(slide, width_um=25, height_um=20, x=300, y=380)
 
     image = owner.study.images.get()
     assert (image.name, image.case, image.width, image.height) == ("bounded-1.png", "P7", 100, 80)
@@ -117,19 +115,64 @@ def test_a_region_by_hand_records_its_place_in_openslides_frame(owner, tmp_path)
     assert np.array_equal(Picture.open(image.master_path), original)
     assert np.array_equal(original, pixels[304:, 250:350])
 
-    refused = add(owner, slide, x=399, y=380)
+    refused = owner.cut(slide, x=399, y=380)
     assert refused.status_code == 400 and "overlaps bounded-1.png" in refused.text
     assert fields_of(refused)["x"] == "399"
-    assert add(owner, slide, x=400, y=380).status_code == 200
+    assert owner.cut(slide, x=400, y=380).status_code == 200
     owner.edit("place_regions", slide.pk, action="describe", case="P8", mpp=0.5)
     assert set(owner.study.images.values_list("case", "mpp")) == {("P8", 0.5)}
+
+
+def place(owner, slide, **form):
+    return owner.edit("place_regions", slide.pk, action="add", width_um=30, height_um=30, **form)
+
+
+def test_a_region_holds_its_place_and_its_slide_until_a_job_has_cut_it(ready, slide):
+    page = place(ready, slide, x=100, y=100)
+    assert "Being cut" in page.text and page.context["viewer"]["regions"][0]["x"] == 41
+    assert "overlaps a region that is being cut" in place(ready, slide, x=150, y=100).text
+    place(ready, slide, how="random", count=20, seed=1)
+    assert "Regions are still being cut" in ready.get("setup").text
+    assert "still being cut" in ready.post("remove_file", slide.pk).text
+    assert "still being cut" in ready.post("read_whole", slide=slide.pk).text
+    assert ready.study.images.count() == 3
+
+    waiting = ready.get("place_regions", slide.pk)
+    run_cutting()
+    done = ready.get("place_regions", slide.pk)
+    assert "Being cut" not in done.text and "data-live" not in done.text
+    assert done.context["outlines"] == waiting.context["outlines"]
+    assert ready.study.images.count() == 3 + len(done.context["viewer"]["regions"]) > 10
+
+
+@runs_jobs
+def test_cutting_goes_on_after_a_failure_and_takes_a_case_given_meanwhile(
+    owner, slide, monkeypatch
+):
+    def second_fails(**arguments):
+        if owner.study.images.exists():
+            raise InputError("The slide is away.")
+        Material.objects.update(case="P9")
+        return loaded_write(**arguments)
+
+    place(owner, slide, how="random", count=3, seed=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("studyapp.setup.services.draft_images.loaded_write", second_fails)
+        run_open_jobs()
+    page = owner.get("place_regions", slide.pk)
+    assert "The slide is away." in page.text and "Being cut" not in page.text
+    owner.post("retry_job", Job.objects.get().pk)
+    run_open_jobs()
+    assert "The slide is away." not in owner.get("place_regions", slide.pk).text
+    cut = list(owner.study.images.values_list("name", "case"))
+    assert cut == [("s-1.png", "P9"), ("s-2.png", "P9"), ("s-3.png", "P9")]
 
 
 def test_a_seed_gives_the_same_random_regions_again(owner, slide):
     def corners(seed):
         for image in owner.study.images.all():
             owner.post("remove_region", slide.pk, image.position)
-        add(owner, slide, how="random", count=3, seed=seed, width_um=30, height_um=30)
+        owner.cut(slide, how="random", count=3, seed=seed, width_um=30, height_um=30)
         return [image.extra for image in owner.study.images.all()]
 
     first = corners(7)
@@ -141,7 +184,7 @@ def test_a_seed_gives_the_same_random_regions_again(owner, slide):
 def test_a_very_large_picture_is_cut_like_a_slide_or_read_whole(owner, tmp_path):
     owner.upload(picture(tmp_path / "strip.png", size=(8200, 64)))
     strip = owner.study.materials.get()
-    add(owner, strip, width_um=16, height_um=16, x=8200)
+    owner.cut(strip, width_um=16, height_um=16, x=8200)
     cut = Picture.open(owner.study.images.get().master_path)
     assert np.array_equal(cut, noise(8200, 64)[:, -64:])
     assert tile_of(owner, strip, "0.16.0").shape == (64, 8, 3)
@@ -167,7 +210,7 @@ def test_the_detector_picks_the_part_with_the_mitoses(owner, tmp_path):
     pixels[64:576, 1024:1536] = field.image
     owner.upload(write_aperio(tmp_path / "drawn.svs", pixels))
     slide = owner.study.materials.get()
-    asked = add(owner, slide, how="hot_spot", count=1, width_um=120, height_um=120)
+    asked = owner.cut(slide, how="hot_spot", count=1, width_um=120, height_um=120)
     assert "Finding hot spots" in asked.text and "still looking" in owner.get("setup").text
     run_open_jobs()
 
@@ -181,7 +224,7 @@ def test_the_detector_picks_the_part_with_the_mitoses(owner, tmp_path):
 
 @runs_jobs
 def test_only_owners_get_tiles_and_no_tag_or_label_leaves(ready, slide, client_of):
-    add(ready, slide, width_um=30, height_um=30)
+    ready.cut(slide, width_um=30, height_um=30)
     study = ready.launch().study
     tile = ready.url("slide_tiles", slide.pk) + "?tiles=0.0.0"
     assert ready.client.get(tile).status_code == 200

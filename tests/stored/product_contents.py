@@ -91,7 +91,7 @@ def _slide_study(scratch, user, now):
     assert owner.upload(write_aperio(scratch / "drawn.svs", pixels, compression="zlib")) == []
     slide = owner.study.materials.get()
     for x in (160, 480):
-        owner.edit("place_regions", slide.pk, action="add", width_um=64, height_um=64, x=x, y=160)
+        owner.cut(slide, width_um=64, height_um=64, x=x, y=160)
     (video := scratch / "tour.webm").write_bytes(b"\x1a\x45\xdf\xa3 stands in for a video")
     assert owner.upload(video, stage=1) == []
     owner.edit("edit_consent", text="You are asked to mark drawn cells.")

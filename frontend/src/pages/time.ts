@@ -8,9 +8,12 @@ export function localiseTimes(): void {
   }
 }
 
-/** Keeps a part marked `data-live` current, and reloads the page once the server drops it. */
+/**
+ * Keeps a part marked `data-live` current, and reloads the page once the server drops the mark.
+ * A part's `data-state` stands for the rest of the page, which needs no reload if that is the same.
+ */
 export function refreshWhileWaiting(): void {
-  const part = document.querySelector("[data-live]");
+  const part = document.querySelector<HTMLElement>("[data-live]");
   if (!part) return;
   const look = async () => {
     if (!document.hidden) {
@@ -19,7 +22,12 @@ export function refreshWhileWaiting(): void {
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
         const fresh = page.querySelector("[data-live]");
         if (!fresh) {
-          location.reload();
+          const done = page.querySelector(`[data-state="${part.dataset.state ?? ""}"]`);
+          if (!done) location.reload();
+          else {
+            part.replaceChildren(...done.childNodes);
+            delete part.dataset.live;
+          }
           return;
         }
         if (!part.contains(document.activeElement)) part.replaceChildren(...fresh.childNodes);

@@ -39,9 +39,13 @@ export function showSlide(slide: SlideData): void {
   const goTo = (region: Rect) => viewer.glideTo(viewer.goal.framing(region, REGION_SHARE));
   const onClick = (id: string, run: () => void) => byId(id).addEventListener("click", run);
 
+  // The list is replaced as its regions are cut.
+  document.addEventListener("click", ({ target }) => {
+    const button = (target as Element).closest<HTMLElement>("[data-region]");
+    const region = slide.regions[Number(button?.dataset.region)];
+    if (region) goTo(region);
+  });
   const outlines = slide.regions.map((region, index) => {
-    const button = document.querySelector(`[data-region="${index}"]`);
-    button?.addEventListener("click", () => goTo(region));
     const element = make("div", { className: "region" }, make("span", {}, String(index + 1)));
     return { element, rectangle: region };
   });

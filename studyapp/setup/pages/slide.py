@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from studyapp.domain.errors import InputError
+from studyapp.domain.hashing import json_hash
 from studyapp.formats.study.images import fits_a_picture
 from studyapp.jobs.selectors.jobs import wanted_job
 from studyapp.jobs.services.jobs import job_cancel
@@ -20,7 +21,7 @@ from studyapp.models import Job, Material, Study
 from studyapp.setup.pages.common import errors_shown, for_drafts, posted, saved, setup_page
 from studyapp.setup.pages.fields import PixelSizeField
 from studyapp.setup.selectors.deletion_preview import contents_by_image
-from studyapp.setup.selectors.drafts import regions_of
+from studyapp.setup.selectors.drafts import cutting_jobs, places_being_cut, regions_of
 from studyapp.setup.selectors.slide_folder import material_path
 from studyapp.setup.services import regions
 from studyapp.setup.services.draft_images import check_new_cases, images_remove
@@ -77,14 +78,19 @@ def slide_page(request: HttpRequest, study: Study, material_id: int) -> HttpResp
     if form.is_valid():
         with errors_shown(form):
             return _add_regions(request, slide, form.cleaned_data)
+    # In this order, so that a region that is finished meanwhile is listed once.
+    jobs = [wanted_job(study, Job.Kind.HOT_SPOTS, slide=slide.pk), *cutting_jobs(slide)]
+    being_cut = places_being_cut(slide)
     placed, contents = regions_of(slide), contents_by_image(study)
+    listed = [(image, contents.get(image.pk)) for image, _ in placed]
+    places = list(dict.fromkeys([place for _, place in placed] + being_cut))
     url = reverse("slide_tiles", args=[study.slug, slide.pk])
     viewer = {
         "width": slide.width,
         "height": slide.height,
         "mpp": slide.mpp,
         "pixels": pixels_payload(_shown(slide), url),
-        "regions": [place._asdict() for _, place in placed],
+        "regions": [place._asdict() for place in places],
     }
     return setup_page(
         request,
@@ -95,9 +101,12 @@ def slide_page(request: HttpRequest, study: Study, material_id: int) -> HttpResp
         about=about,
         form=form,
         viewer=viewer,
-        regions=[(image, contents.get(image.pk)) for image, _ in placed],
-        fits_whole=slide.mpp and not placed and fits_a_picture(slide.width, slide.height),
-        job=wanted_job(study, Job.Kind.HOT_SPOTS, slide=slide.pk),
+        regions=listed + [(None, None)] * (len(places) - len(placed)),
+        outlines=json_hash(places),
+        fits_whole=slide.mpp and not places and fits_a_picture(slide.width, slide.height),
+        search=jobs[0],
+        cutting=jobs[1:],
+        at_work=any(job and job.is_open for job in jobs),
     )
 
 
@@ -117,14 +126,14 @@ def _region_defaults(request: HttpRequest, slide: Material) -> dict[str, Any]:
 def _add_regions(request: HttpRequest, slide: Material, data: dict[str, Any]) -> HttpResponse:
     size, count = regions.RegionSize(data["width_um"], data["height_um"]), data["count"]
     if data["how"] == "hand":
-        image = regions.region_place_by_hand(slide=slide, size=size, x=data["x"], y=data["y"])
-        messages.success(request, f"{image} added.")
+        regions.region_place_by_hand(slide=slide, size=size, x=data["x"], y=data["y"])
+        messages.success(request, "1 region placed.")
     elif data["how"] == "random":
-        cut = regions.regions_place_at_random(
+        fit = regions.regions_place_at_random(
             slide=slide, size=size, count=count, seed=data["seed"]
         )
-        short = " The tissue has no room for more." * (len(cut) < count)
-        messages.success(request, f"{len(cut)} region{pluralize(cut)} added.{short}")
+        short = " The tissue has no room for more." * (fit < count)
+        messages.success(request, f"{fit} region{pluralize(fit)} placed.{short}")
     else:
         regions.hot_spots_request(slide=slide, size=size, count=count)
     remembered = ("width_um", "height_um", "how", "count")
@@ -135,9 +144,8 @@ def _add_regions(request: HttpRequest, slide: Material, data: dict[str, Any]) ->
 @require_POST
 @for_drafts
 def use_whole(request: HttpRequest, study: Study, material_id: int) -> HttpResponse:
-    image = regions.region_of_whole_slide(slide=_slide_of(study, material_id))
-    messages.success(request, f"{image} added.")
-    return redirect("edit_images", study.slug)
+    regions.region_of_whole_slide(slide=_slide_of(study, material_id))
+    return redirect("place_regions", study.slug, material_id)
 
 
 @require_POST

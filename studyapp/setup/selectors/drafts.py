@@ -4,7 +4,8 @@ from collections import Counter
 
 from studyapp.formats.study.slide_place import place_of
 from studyapp.imaging.placement import Rectangle
-from studyapp.models import Image, Material, Study
+from studyapp.jobs.selectors.jobs import jobs_with
+from studyapp.models import Image, Job, Material, Study
 
 
 def _cut_from(slide: Material) -> list[Image]:
@@ -14,6 +15,31 @@ def _cut_from(slide: Material) -> list[Image]:
 def regions_of(slide: Material) -> list[tuple[Image, Rectangle]]:
     places = ((i, place_of(i.extra, i.width, i.height)) for i in _cut_from(slide))
     return [(image, place) for image, place in places if place]
+
+
+def places_left(slide: Material, job: Job) -> list[Rectangle]:
+    """Those that a job of cutting has still to cut. An earlier job may have cut some."""
+    cut = {place for _, place in regions_of(slide)}
+    asked = (Rectangle(*place) for place in job.options["places"][job.done :])
+    return [place for place in asked if place not in cut]
+
+
+def cutting_jobs(slide: Material) -> list[Job]:
+    """Those that are open, and those that have failed since the last was asked for."""
+    jobs = jobs_with(slide.study, Job.Kind.CUT_REGIONS, slide=slide.pk)
+    return [
+        job
+        for job in jobs
+        if job.is_open or (job.error and job.finished_at and job.finished_at > jobs[-1].created_at)
+    ]
+
+
+def places_being_cut(slide: Material) -> list[Rectangle]:
+    return [p for job in cutting_jobs(slide) if job.is_open for p in places_left(slide, job)]
+
+
+def places_taken(slide: Material) -> list[Rectangle]:
+    return [place for _, place in regions_of(slide)] + places_being_cut(slide)
 
 
 def region_counts(study: Study) -> Counter[str]:

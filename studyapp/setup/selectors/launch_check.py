@@ -51,6 +51,8 @@ def _image_blockers(study: Study, images: list[Image], tests: list[Image]) -> It
         yield Finding("images", f"The pixel size of {first_few(waiting)} is still to be given.")
     if open_jobs(study, Job.Kind.HOT_SPOTS):
         yield Finding("images", "The detector is still looking for hot spots.")
+    if open_jobs(study, Job.Kind.CUT_REGIONS):
+        yield Finding("images", "Regions are still being cut.")
     if open_jobs(study, Job.Kind.ADD_SLIDE):
         yield Finding("images", "Slides are still being added.")
     if damaged := [image for image in images if image.damaged]:

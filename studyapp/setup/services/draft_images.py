@@ -1,6 +1,6 @@
 """A draft's images: adding, describing and removing them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -27,7 +27,7 @@ from studyapp.models import (
     Scan,
     Study,
 )
-from studyapp.setup.selectors.drafts import regions_of
+from studyapp.setup.selectors.drafts import places_being_cut, regions_of
 from studyapp.studies.services.draft_guard import lock_draft
 from studyapp.studies.services.pixel_files import Written, loaded_write
 from studyapp.studies.services.study_files import (
@@ -90,8 +90,12 @@ def image_add(
     loaded: LoadedImage,
     within: Within = transaction.atomic,
     in_place_of: Material | None = None,
+    settle: Callable[[LoadedImage], LoadedImage] = lambda loaded: loaded,
 ) -> Image:
-    """`in_place_of` is the upload or slide that it was made from, which goes as it comes."""
+    """`in_place_of` is the upload or slide that it was made from, which goes as it comes.
+
+    `settle` may refuse or rename it once its files are written, while the draft cannot change.
+    """
     check_name(loaded.name)
     check_label(loaded.name, "image's name")
     check_mpp(loaded.mpp)
@@ -101,14 +105,14 @@ def image_add(
         with transaction.atomic():
             lock_draft(study)  # Before a job's row, as whoever deletes a job takes them.
             with within():
-                image = _new_image(study, _as_now(loaded, in_place_of), written)
+                image = _new_image(study, settle(as_now(loaded, in_place_of)), written)
                 if in_place_of:
                     material_remove(material=in_place_of)
                 move_into_place(scratch, image.folder)
     return image
 
 
-def _as_now(loaded: LoadedImage, material: Material | None) -> LoadedImage:
+def as_now(loaded: LoadedImage, material: Material | None) -> LoadedImage:
     """A slide may have been removed, or given another case or pixel size, while it was copied."""
     if material is None:
         return loaded
@@ -121,18 +125,29 @@ def _as_now(loaded: LoadedImage, material: Material | None) -> LoadedImage:
 def material_remove(*, material: Material) -> None:
     """Removes a slide or a waiting picture. Its regions and the operator's file stay."""
     lock_draft(material.study)
-    for search in jobs_with(material.study, Job.Kind.HOT_SPOTS, slide=material.pk):
-        search.delete()
+    require_cutting_done(material)
+    for kind in (Job.Kind.HOT_SPOTS, Job.Kind.CUT_REGIONS):
+        for job in jobs_with(material.study, kind, slide=material.pk):
+            job.delete()
     material.delete()
     release_open_slides()
     remove_after_commit(material.folder)
 
 
+def require_cutting_done(slide: Material) -> None:
+    if places_being_cut(slide):
+        raise Refused(f"Regions are still being cut from {slide}. Wait, or cancel that.")
+
+
+def require_room_for_images(study: Study, more: int) -> None:
+    if study.images.count() + more > MAX_IMAGES:
+        raise InputError(f"That would pass the limit of {MAX_IMAGES} images in a study.")
+
+
 def _new_image(study: Study, loaded: LoadedImage, written: Written) -> Image:
     if study.images.filter(name=loaded.name).exists():
         raise InputError(f'There is already an image called "{loaded.name}".')
-    if study.images.count() >= MAX_IMAGES:
-        raise InputError(f"The study is at the limit of {MAX_IMAGES} images.")
+    require_room_for_images(study, 1)
     image = image_row(study, loaded.name, written.pixel_hash)
     image.position = image.position or last_position(study) + 1
     image.removed = image.withdrawn = image.damaged = False

@@ -1,6 +1,7 @@
 """Cutting a draft's images out of a slide: by hand, at random in tissue, or at hot spots."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import count as numbers
 from pathlib import Path, PurePath
 
@@ -15,11 +16,16 @@ from studyapp.imaging.placement import Rectangle, random_in_tissue
 from studyapp.imaging.source import open_source
 from studyapp.jobs.selectors.jobs import jobs_with
 from studyapp.jobs.services.jobs import Within, job_enqueue
-from studyapp.models import Image, Job, Material, Study
-from studyapp.setup.selectors.drafts import hot_spot_count, regions_of
+from studyapp.models import Job, Material, Study
+from studyapp.setup.selectors.drafts import (
+    hot_spot_count,
+    places_being_cut,
+    places_taken,
+    regions_of,
+)
 from studyapp.setup.selectors.slide_folder import material_path
 from studyapp.setup.services.draft_ai import require_a_detector
-from studyapp.setup.services.draft_images import image_add
+from studyapp.setup.services.draft_images import as_now, image_add, require_room_for_images
 from studyapp.studies.selectors.assistant import assistants_of
 from studyapp.studies.services.draft_guard import lock_draft, require_draft
 from studyapp.vision.manifest import STARTER_MODEL
@@ -55,49 +61,65 @@ def _for_a_picture(width: int, height: int) -> Size:
 
 
 def region_cut(
-    *,
-    slide: Material,
-    place: Rectangle,
-    picked: dict[str, str],
-    within: Within = transaction.atomic,
-) -> Image:
+    *, slide: Material, place: Rectangle, picked: dict[str, str], within: Within
+) -> None:
     """Adds a region as an image. `picked` says how it was chosen, for the image's columns."""
     require_draft(slide.study)
-    if slide.mpp is None:
-        raise InputError("The slide's pixel size is needed first.")
-    _for_a_picture(place.width, place.height)
-    for image, other in regions_of(slide):
-        if place.overlaps(other):
-            raise InputError(f"That overlaps {image}, so some cells would count twice. Move it.")
+    assert slide.mpp is not None
     path = material_path(slide)
     with errors_naming(path, slide.name), open_source(path) as source:
         pixels = source.read(*place)
         columns = place_columns(slide.name, path, source, place.x, place.y) | picked
-    taken = set(slide.study.images.values_list("name", flat=True))
-    names = (f"{PurePath(slide.name).stem[:180]}-{number}.png" for number in numbers(1))
-    name = next(name for name in names if name not in taken)
+
+    def settle(loaded: LoadedImage) -> LoadedImage:
+        _refuse_overlap(slide, place)
+        taken = set(slide.study.images.values_list("name", flat=True))
+        names = (f"{PurePath(slide.name).stem[:180]}-{number}.png" for number in numbers(1))
+        return replace(as_now(loaded, slide), name=next(n for n in names if n not in taken))
+
     whole = path if pixels.size == (slide.width, slide.height) else None
-    loaded = LoadedImage(name, slide.case, pixels, slide.mpp, extra=columns, source=whole)
-    return image_add(study=slide.study, loaded=loaded, within=within)
+    loaded = LoadedImage(slide.name, slide.case, pixels, slide.mpp, extra=columns, source=whole)
+    image_add(study=slide.study, loaded=loaded, within=within, settle=settle)
 
 
-def region_place_by_hand(*, slide: Material, size: RegionSize, x: int, y: int) -> Image:
-    """Cuts a region centred on (x, y), or as near as the slide's edge allows."""
+def _refuse_overlap(slide: Material, place: Rectangle, being_cut: Sequence[Rectangle] = ()) -> None:
+    others = [(image.name, other) for image, other in regions_of(slide)]
+    for name, other in others + [("a region that is being cut", other) for other in being_cut]:
+        if place.overlaps(other):
+            raise InputError(f"That overlaps {name}, so some cells would count twice. Move it.")
+
+
+@transaction.atomic
+def _cutting_request(slide: Material, places: Sequence[Rectangle], picked: dict[str, str]) -> None:
+    """Queues a job, since a large region takes seconds and much memory."""
+    lock_draft(slide.study)
+    if slide.mpp is None:
+        raise InputError("The slide's pixel size is needed first.")
+    if any(job.is_open for job in jobs_with(slide.study, Job.Kind.ADD_SLIDE, slide=slide.pk)):
+        raise InputError(f"{slide} is being added whole, so no region can be cut from it.")
+    being_cut = places_being_cut(slide)
+    for place in places:
+        _for_a_picture(place.width, place.height)
+        _refuse_overlap(slide, place, being_cut)
+    require_room_for_images(slide.study, len(being_cut) + len(places))
+    options = {"slide": slide.pk, "places": [list(place) for place in places], "picked": picked}
+    job_enqueue(study=slide.study, kind=Job.Kind.CUT_REGIONS, options=options)
+
+
+def region_place_by_hand(*, slide: Material, size: RegionSize, x: int, y: int) -> None:
+    """Has a region cut that is centred on (x, y), or as near as the slide's edge allows."""
     width, height = size.on(slide)
     left = min(max(x - width // 2, 0), slide.width - width)
     top = min(max(y - height // 2, 0), slide.height - height)
-    place = Rectangle(left, top, width, height)
-    return region_cut(slide=slide, place=place, picked={"picked_by": "hand"})
+    _cutting_request(slide, [Rectangle(left, top, width, height)], {"picked_by": "hand"})
 
 
-def region_of_whole_slide(*, slide: Material) -> Image:
-    place = Rectangle(0, 0, slide.width, slide.height)
-    return region_cut(slide=slide, place=place, picked={"picked_by": "hand"})
+def region_of_whole_slide(*, slide: Material) -> None:
+    _cutting_request(slide, [Rectangle(0, 0, slide.width, slide.height)], {"picked_by": "hand"})
 
 
-def regions_place_at_random(
-    *, slide: Material, size: RegionSize, count: int, seed: int
-) -> list[Image]:
+def regions_place_at_random(*, slide: Material, size: RegionSize, count: int, seed: int) -> int:
+    """Has up to `count` regions cut. Returns how many the tissue has room for."""
     with Picture.open(slide.overview_path) as overview:
         places = random_in_tissue(
             overview,
@@ -105,12 +127,12 @@ def regions_place_at_random(
             size.on(slide),
             count=count,
             seed=seed,
-            taken=[place for _, place in regions_of(slide)],
+            taken=places_taken(slide),
         )
     if not places:
         raise InputError("No free tissue holds a region of that size. Try a smaller one.")
-    picked = {"picked_by": "random", "picked_seed": str(seed)}
-    return [region_cut(slide=slide, place=place, picked=picked) for place in places]
+    _cutting_request(slide, places, {"picked_by": "random", "picked_seed": str(seed)})
+    return len(places)
 
 
 @transaction.atomic

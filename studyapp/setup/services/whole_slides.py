@@ -14,7 +14,7 @@ from studyapp.jobs.selectors.jobs import jobs_with
 from studyapp.jobs.services.jobs import Within, job_enqueue
 from studyapp.models import Job, Material, Study
 from studyapp.setup.selectors.slide_folder import material_path
-from studyapp.setup.services.draft_images import image_add
+from studyapp.setup.services.draft_images import image_add, require_cutting_done
 from studyapp.studies.services.draft_guard import lock_draft
 
 
@@ -27,6 +27,7 @@ def whole_slides_request(*, study: Study, slides: Sequence[Material]) -> None:
     for slide in slides:
         if any(job.is_open for job in jobs_with(study, Job.Kind.HOT_SPOTS, slide=slide.pk)):
             raise InputError(f"The detector is still at work on {slide}. Wait, or cancel it.")
+        require_cutting_done(slide)
         job_enqueue(study=study, kind=Job.Kind.ADD_SLIDE, options={"slide": slide.pk})
 
 

@@ -15,7 +15,7 @@ from studyapp.imaging.source import open_source
 from studyapp.jobs.services.jobs import job_count, job_step
 from studyapp.jobs.tasks.searches import saved_search
 from studyapp.models import Job, Material
-from studyapp.setup.selectors.drafts import hot_spot_count, regions_of
+from studyapp.setup.selectors.drafts import hot_spot_count, places_taken
 from studyapp.setup.selectors.slide_folder import material_path
 from studyapp.setup.services.regions import hot_spot_model, region_cut
 from studyapp.vision.detector import Detector
@@ -35,7 +35,7 @@ def run(job: Job) -> None:
         (slide.width, slide.height),
         count=wanted,
         weights=found[:, 2],
-        taken=[Area("rectangle", *place) for _, place in regions_of(slide)],
+        taken=[Area("rectangle", *place) for place in places_taken(slide)],
     )
     # Rounding every corner down keeps regions of a whole size apart.
     places = [Rectangle(int(area.x), int(area.y), width, height) for area, _ in densest]
