@@ -24,7 +24,7 @@ from tests.accounts.support import (
     signed_in_as,
     site_log,
 )
-from tests.governance.test_every_url import routes
+from tests.governance.addresses import routes
 from tests.support import make_reader, reader_cookies
 
 
