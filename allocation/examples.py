@@ -65,7 +65,8 @@ def checked_answers(
 def _class_numbers(values: ArrayLike, what: str, lowest: int) -> NDArray[np.int64]:
     values = np.asarray(values)
     if values.dtype.kind not in "biuf" or not (
-        ((values >= lowest) & (values < MAX_CLASSES)).all() and (values % 1 == 0).all()
+        ((values >= lowest) & (values < MAX_CLASSES)).all()
+        and (values.dtype.kind != "f" or (values % 1 == 0).all())
     ):
         raise AllocationError(f"{what} must be class numbers from 0 to {MAX_CLASSES - 1}.")
     return values.astype(np.int64)

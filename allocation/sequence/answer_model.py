@@ -17,7 +17,8 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, minimize
-from scipy.special import expit, log_softmax, logit, softmax
+from scipy.sparse import csr_array
+from scipy.special import log_softmax, logit, softmax
 
 from allocation.members import MISSING
 from allocation.sequence.kernel import Floats
@@ -44,6 +45,8 @@ _SHARPNESS_SPREAD = 5.0
 _MOST_ANSWERS, _MOST_INSTANCES = 100_000, 10_000
 # No answer is ever certain, so none can rule a class out.
 _SUREST = 9.0
+# Log-odds below minus this would overflow in single precision.
+_FURTHEST = 80
 
 
 @dataclass(frozen=True)
@@ -81,27 +84,32 @@ class AnswerModel:
         return len(self.offsets)
 
     def class_probabilities(self, scores: Floats) -> Floats:
-        return softmax(self.offsets + self.sharpness @ _by_class(scores, self.classes), axis=1)
+        views = np.ascontiguousarray(_by_class(scores, self.classes).T, np.float64)
+        return softmax(self.offsets[:, None] + self.sharpness @ views, axis=0).T
 
     def right(self, scores: Floats, rows: Integers, experts: Integers, truth: Integers) -> Floats:
         """The chance of a right answer at each ease (a new first axis). The indices broadcast."""
-        constant, *slopes, on_ease = self.coefficients.astype(np.float32)[:, experts, truth]
+        constant, *slopes, on_ease = np.ascontiguousarray(
+            self.coefficients[:, experts, truth], np.float32
+        )
         terms = _terms(scores, rows, experts, truth, self.classes)
         odds = constant + sum(slope * term for slope, term in zip(slopes, terms, strict=True))
         ease = EASE.astype(np.float32).reshape(-1, *[1] * odds.ndim)
-        return 1 / (1 + np.exp(-(odds + ease * on_ease).clip(-_SUREST, _SUREST)))
+        odds = odds + ease * on_ease
+        return _logistic(odds.clip(-_SUREST, _SUREST, out=odds))
 
     def beliefs(self, scores: Floats, answers: Integers) -> Floats:
         """The probability of each ease and class, given these answers: ease × class × instance."""
         beliefs = EASE_SHARES[:, None, None] * self.class_probabilities(scores).T
-        truth, given = np.arange(self.classes)[:, None], answers != MISSING
+        truth = np.arange(self.classes)[:, None]
+        of, given = np.divmod(np.flatnonzero(answers != MISSING), self.experts)
         # Each pass takes one more answer of every instance that has one left.
-        while len(rows := np.flatnonzero(given.any(axis=1))):
-            experts = given[rows].argmax(axis=1)
-            given[rows, experts], said = False, answers[rows, experts]
-            right = self.right(scores, rows, experts, truth)
-            wrong = (1 - right) * self.confusion[:, said]
-            joint = beliefs[..., rows] * np.where(truth == said, right, wrong)
+        turns = np.arange(len(given)) - np.searchsorted(of, of)
+        for turn in range(turns.max(initial=-1) + 1):
+            rows, experts = of[turns == turn], given[turns == turn]
+            right, said = self.right(scores, rows, experts, truth), answers[rows, experts]
+            wrong = (1 - right) * self.confusion.take(said, axis=1)
+            joint = beliefs.take(rows, axis=-1) * np.where(truth == said, right, wrong)
             beliefs[..., rows] = joint / joint.sum(axis=(0, 1))
         return beliefs
 
@@ -113,6 +121,13 @@ class AnswerModel:
             right = np.tensordot(EASE_SHARES, self.right(scores, rows, np.array(expert), truth), 1)
             columns.append((right * classes.T).sum(axis=0))
         return np.column_stack(columns)
+
+
+def _logistic(odds: Floats) -> Floats:
+    """Overwrites log-odds with probabilities. It is several times quicker than SciPy's `expit`."""
+    np.exp(np.negative(odds, out=odds), out=odds)
+    odds += 1
+    return np.divide(1, odds, out=odds)
 
 
 def _by_class(scores: Floats, classes: int) -> Floats:
@@ -170,8 +185,17 @@ def _fit_experts(scores: Floats, labels: Integers, answers: Integers, classes: i
     rows, experts = np.nonzero(answers != MISSING)
     truth = labels[rows]
     cell, sign = experts * classes + truth, np.where(answers[rows, experts] == truth, 1.0, -1.0)
-    terms = np.array([np.ones(len(rows)), *_terms(scores, rows, experts, truth, classes)])
-    _, starts, instance = np.unique(rows, return_index=True, return_inverse=True)
+    terms = [np.ones(len(rows)), *_terms(scores, rows, experts, truth, classes)]
+    # From the table of coefficients to the log-odds of each answer, and then their slopes on ease.
+    place = np.arange(len(rows)) + len(rows) * (np.arange(shape[0]) == len(terms))[:, None]
+    column = cell + shape[1] * classes * np.arange(shape[0])[:, None]
+    design = csr_array(
+        ((sign * [*terms, terms[0]]).ravel(), (place.ravel(), column.ravel())),
+        (2 * len(rows), np.prod(shape)),
+        np.float32,
+    )
+    back, by_ease = design.T, np.column_stack([np.ones(len(EASE)), EASE]).astype(np.float32)
+    _, starts, counts = np.unique(rows, return_index=True, return_counts=True)
     parts = [(shape[0], 1, 1), (shape[0], 1, classes), (*shape[:2], 1), shape]
     ends = np.cumsum([np.prod(part) for part in parts])
 
@@ -179,8 +203,8 @@ def _fit_experts(scores: Floats, labels: Integers, answers: Integers, classes: i
         pieces = map(np.reshape, np.split(values, ends[:-1]), parts)
         return sum(pieces, np.zeros(shape))
 
-    def to_parts(by_answer: Floats) -> Floats:
-        sums = np.reshape([np.bincount(cell, row, shape[1] * classes) for row in by_answer], shape)
+    def to_parts(by_coefficient: Floats) -> Floats:
+        sums = by_coefficient.astype(np.float64).reshape(shape)
         return np.concatenate([sums.sum(axis).ravel() for axis in ((1, 2), 1, 2, ())])
 
     precision = np.concatenate(
@@ -191,13 +215,14 @@ def _fit_experts(scores: Floats, labels: Integers, answers: Integers, classes: i
         return table(means)
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        own = table(values).reshape(shape[0], -1)[:, cell]
-        likely = expit(sign * ((own[:-1] * terms).sum(axis=0) + EASE[:, None] * own[-1]))
-        logs = np.add.reduceat(np.log(likely + 1e-300), starts, axis=1)
+        odds = by_ease @ (design @ table(values).astype(np.float32).ravel()).reshape(2, -1)
+        likely = _logistic(np.maximum(odds, -_FURTHEST, out=odds))
+        logs = np.add.reduceat(np.log(likely), starts, axis=1).astype(np.float64)
         top = logs.max(axis=0)
         joint = EASE_SHARES[:, None] * np.exp(logs - top)
-        errors = (joint / joint.sum(axis=0))[:, instance] * (likely - 1) * sign
-        gradient = to_parts(np.vstack([terms * errors.sum(axis=0), EASE @ errors]))
+        likely -= 1
+        likely *= (joint / joint.sum(axis=0)).astype(np.float32).repeat(counts, axis=1)
+        gradient = to_parts(back @ (by_ease.T @ likely).ravel())
         pull = precision * (values - means)
         return pull @ (values - means) / 2 - np.sum(
             top + np.log(joint.sum(axis=0))
@@ -206,7 +231,7 @@ def _fit_experts(scores: Floats, labels: Integers, answers: Integers, classes: i
     start = np.r_[logit((np.sum(sign > 0) + 1) / (len(sign) + 2)), means[1:]]
     lowest = np.full(len(means), -np.inf)
     lowest[1 : shape[0]] = 0
-    curve = precision + 0.1 * to_parts(np.vstack([np.square(terms), terms[0]]))
+    curve = precision + 0.1 * to_parts(design.power(2).sum(axis=0))
     return table(_minimum(loss, start, lowest, curve))
 
 

@@ -6,6 +6,7 @@ The kernel is Gaussian plus linear, on standardised features. Landmarks stand in
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -55,41 +56,47 @@ class KernelRidge:
         self._rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
         self._bases = [self._basis(features[rows]) for rows in self._rows]
         self._grams = [basis.T @ basis for basis in self._bases]
-        self._gram = np.sum(self._grams, axis=0)
+        self._gram = reduce(np.add, self._grams)
         self._roots: dict[float, list[Floats]] = {}
 
     def fit(self, targets: Sequence[Floats]) -> tuple[Scorer, Floats]:
         """Fits each block of centred targets with its own ridge. Also gives out-of-fold scores."""
-        weights, scores = zip(*map(self._fit_block, targets), strict=True)
-        on_kernel = solve_triangular(self._root, np.hstack(weights), lower=True, trans="T")
-        return Scorer(self._centre, self._scale, self._landmarks, on_kernel), np.hstack(scores)
+        together = np.hstack(targets, dtype=np.float32)
+        block = np.repeat(np.arange(len(targets)), [part.shape[1] for part in targets])
+        moments = [b.T @ together[rows] for b, rows in zip(self._bases, self._rows, strict=True)]
+        moment, scores = np.sum(moments, axis=0), np.empty_like(together)
+        least, best = np.full(len(targets), np.inf), np.zeros(len(targets))
+        improving = np.ones(len(targets), bool)
+        for ridge in _RIDGES:
+            if not len(columns := np.flatnonzero(improving[block])):
+                break
+            tried = self._out_of_fold([(moment - own)[:, columns] for own in moments], ridge)
+            squares = np.square(tried - together[:, columns]).sum(axis=0, dtype=np.float64)
+            error = np.bincount(block[columns], squares, len(targets))
+            improving &= error < least
+            least[improving], best[improving] = error[improving], ridge
+            scores[:, improving[block]] = tried[:, improving[block[columns]]]
+        weights = np.empty_like(moment)
+        for ridge in set(best.tolist()):
+            own = best[block] == ridge
+            weights[:, own] = _solve(_root(self._gram.copy(), ridge), moment[:, own])
+        on_kernel = solve_triangular(self._root, weights, lower=True, trans="T")
+        return Scorer(self._centre, self._scale, self._landmarks, on_kernel), scores
 
     def _basis(self, features: Floats) -> Floats:
         kernel = _kernel(_standard(features, self._centre, self._scale), self._landmarks)
-        return solve_triangular(self._root, kernel.T, lower=True, overwrite_b=True).T
+        return solve_triangular(
+            self._root, kernel.T, lower=True, overwrite_b=True, check_finite=False
+        ).T
 
-    def _fit_block(self, targets: Floats) -> tuple[Floats, Floats]:
-        targets = targets.astype(np.float32)
-        moments = [b.T @ targets[rows] for b, rows in zip(self._bases, self._rows, strict=True)]
-        moment, least = np.sum(moments, axis=0), np.inf
-        for ridge in _RIDGES:
-            if ridge not in self._roots:
-                self._roots[ridge] = [_root(self._gram - gram, ridge) for gram in self._grams]
-            tried = [
-                _solve(r, moment - m) for r, m in zip(self._roots[ridge], moments, strict=True)
-            ]
-            # The squared error on the held-out folds, less a constant.
-            error = sum(
-                float(np.vdot(weights, gram @ weights - 2 * own))
-                for weights, gram, own in zip(tried, self._grams, moments, strict=True)
-            )
-            if error >= least:
-                break
-            least, best, by_fold = error, ridge, tried
-        scores = np.empty_like(targets)
-        for rows, basis, weights in zip(self._rows, self._bases, by_fold, strict=True):
-            scores[rows] = basis @ weights
-        return _solve(_root(self._gram, best), moment), scores
+    def _out_of_fold(self, moments: Sequence[Floats], ridge: float) -> Floats:
+        """`moments` has, for each fold, those of all the others."""
+        if ridge not in self._roots:
+            self._roots[ridge] = [_root(self._gram - gram, ridge) for gram in self._grams]
+        scores = np.empty((sum(map(len, self._rows)), moments[0].shape[1]), np.float32)
+        for fold, root in enumerate(self._roots[ridge]):
+            scores[self._rows[fold]] = self._bases[fold] @ _solve(root, moments[fold])
+        return scores
 
 
 def _standard(features: Floats, centre: Floats, scale: Floats) -> Floats:
@@ -102,14 +109,16 @@ def _kernel(rows: Floats, landmarks: Floats) -> Floats:
     products = rows @ landmarks.T
     kernel = products - np.square(rows).sum(axis=1)[:, None] / 2
     kernel -= np.square(landmarks).sum(axis=1) / 2
-    return np.exp(kernel, out=kernel) + _LINEAR_SHARE * products
+    products *= _LINEAR_SHARE
+    products += np.exp(kernel, out=kernel)
+    return products
 
 
 def _root(matrix: Floats, ridge: float) -> Floats:
-    ridged = matrix.copy()
+    """Cholesky's factor of the matrix with a ridge added. It overwrites the matrix."""
     # In single precision, a ridge that is tiny beside the matrix would be rounded away.
-    ridged.flat[:: len(matrix) + 1] += max(ridge, 1e-6 * float(matrix.max()))
-    return cholesky(ridged.T, lower=True, overwrite_a=True, check_finite=False)
+    matrix.flat[:: len(matrix) + 1] += max(ridge, 1e-6 * float(matrix.diagonal().max()))
+    return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
 
 
 def _solve(root: Floats, values: Floats) -> Floats:

@@ -67,7 +67,8 @@ def _targets(labels: Integers, answers: Integers, classes: int) -> list[Floats]:
     given, right = answers != MISSING, answers == labels[:, None]
     truth = (labels[:, None] == np.arange(classes)).astype(np.float32)
     votes = truth * ~given.any(axis=1, keepdims=True)
-    np.add.at(votes, (np.nonzero(given)[0], answers[given]), 1)
+    cells = np.nonzero(given)[0] * classes + answers[given]
+    votes += np.bincount(cells, minlength=votes.size).reshape(votes.shape)
     votes /= votes.sum(axis=1, keepdims=True)
     usual = (truth.T @ right) / np.maximum(truth.T @ given, 1)
     # A missing answer counts as a usual one, which would shrink a rare expert's scores.

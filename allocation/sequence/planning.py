@@ -3,10 +3,11 @@
 The exact plan has a state for every subset of answers, which is out of reach beyond a few experts.
 Here each expert is valued as the first of a short plan: after them, the most informative others
 may be asked, or not, as the answers turn out. For two experts and few classes that is exact.
-Arrays keep their long axis last, where NumPy is quickest.
+Arrays end in class × expert × instance, as NumPy is quickest with the long axis last.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,8 @@ from allocation.sequence.kernel import Floats
 _MOST_CLASSES = 6
 # A plan is as many reads deep, up to three, as keeps its runs of answers within this.
 _MOST_RUNS = 16
-_NUMBERS_AT_ONCE = 1_000_000
-_PROHIBITIVE = 1e9
+_NUMBERS_AT_ONCE = 300_000
+_PROHIBITIVE = np.float32(1e9)
 
 
 def worth_of_asking(
@@ -42,72 +43,105 @@ def worth_of_asking(
     allowed = allowed & (most[:, None] > prices)
     kept = min(model.classes, _MOST_CLASSES)
     depth = max(reads for reads in (1, 2, 3) if kept**reads <= _MOST_RUNS)
-    depth = min(depth, model.experts)
     rows = np.flatnonzero(allowed.any(axis=1))
-    size = allowed[rows].sum(axis=1).cumsum() * kept ** (depth + 1) * len(EASE)
-    for part in np.split(rows, np.flatnonzero(np.diff(size // _NUMBERS_AT_ONCE)) + 1):
-        if not len(part):
-            continue
-        line, expert = np.nonzero(allowed[part])
-        row = part[line]
-        truth = np.argsort(-stakes[:, part], axis=0, kind="stable")[:kept, line]
-        joint, reward = beliefs[:, truth, row].astype(np.float32), rewards[truth].astype(np.float32)
-        price = prices[expert].astype(np.float32)
-        likelihood = _likelihood(model, scores, row, expert, truth)
-        after = likelihood * joint
-        appeal = _information(after, reward) / (price + 1e-9)
-        later = [
-            (likelihood[..., pair], np.where(pair < 0, np.float32(_PROHIBITIVE), price[pair]))
-            for pair in _best_others(line, np.where(scarce[expert], -np.inf, appeal), depth - 1)
-        ]
-        gain = _value(after, reward, later).sum(axis=0) - _value(joint, reward, [])
-        worth[row, expert] = gain - price
+    at_once = 1 + _NUMBERS_AT_ONCE // (model.experts * kept * len(EASE))
+    for start in range(0, len(rows), at_once):
+        part = rows[start : start + at_once]
+        experts = np.flatnonzero(allowed[part].any(axis=0))[:, None]
+        # With all the classes kept, their order is the same for every instance.
+        truth = np.arange(kept)[:, None]
+        if kept < model.classes:
+            truth = np.argsort(-stakes[:, part], axis=0, kind="stable")[:kept]
+        plans = _Plans(
+            np.ascontiguousarray(beliefs[:, truth, part], np.float32),
+            rewards[truth[:, None]].astype(np.float32),
+            _mistakes(model, truth[:, None]),
+            model.right(scores, part, experts, truth[:, None]),
+            prices[experts].astype(np.float32),
+        )
+        offered = allowed[part, experts]
+        found = plans.worth(offered & ~scarce[experts], min(depth, len(experts)))
+        worth[part, experts] = np.where(offered, found, 0)
     return worth
 
 
-def _likelihood(
-    model: AnswerModel, scores: Floats, row: Integers, expert: Integers, truth: Integers
-) -> Floats:
-    """Answer × ease × class × pair. Answers outside the kept classes count as one."""
-    right = model.right(scores, row, expert, truth)
+def _mistakes(model: AnswerModel, truth: Integers) -> Floats:
+    """The share of each answer (a new first axis) in errors. Those not in `truth` count as one."""
     mistakes = model.confusion[truth, truth[:, None]].astype(np.float32)
     if len(truth) < model.classes:
-        mistakes = np.concatenate([mistakes, 1 - mistakes.sum(axis=0, keepdims=True)])
-    likelihood = (1 - right) * mistakes[:, None]
-    for kept in range(len(truth)):
-        likelihood[kept, :, kept] = right[:, kept]
-    return likelihood
+        return np.concatenate([mistakes, 1 - mistakes.sum(axis=0, keepdims=True)])
+    return mistakes
 
 
-def _information(after: Floats, reward: Floats) -> Floats:
+@dataclass(frozen=True)
+class _Plans:
+    """The plans for some instances. An axis has length 1 where nothing varies along it."""
+
+    # The probability of each ease and class: ease × class × instance.
+    joint: Floats
+    reward: Floats
+    mistakes: Floats
+    # The chance of a right answer: ease × class × expert × instance.
+    right: Floats
+    price: Floats
+
+    def worth(self, may_follow: NDArray[np.bool_], depth: int) -> Floats:
+        """Expert × instance. Later reads are by the most informative others who `may_follow`."""
+        each, after = np.arange(self.joint.shape[-1]), self._after(self.right, self.joint)
+        best, reads = [], []
+        if depth > 1:
+            appeal = _information(after * self.reward) / (self.price + np.float32(1e-9))
+            appeal[~may_follow] = -np.inf
+            for _ in range(depth):
+                best.append(expert := appeal.argmax(axis=0))
+                price = np.where(
+                    appeal[expert, each] > -np.inf, self.price[expert, 0], _PROHIBITIVE
+                )
+                reads.append((np.ascontiguousarray(self.right[:, :, expert[None], each]), price))
+                appeal[expert, each] = -np.inf
+        value = self._value(self.right, self.joint, after, reads[:-1]).sum(axis=0)
+        # All share those later reads, but for the experts who would make them.
+        for rank, (right, price) in enumerate(reads[:-1]):
+            later = reads[:rank] + reads[rank + 1 :]
+            own = self._value(right, self.joint, self._after(right, self.joint), later)
+            real = price < _PROHIBITIVE
+            value[best[rank][real], each[real]] = own.sum(axis=0)[0, real]
+        return value - (self.joint.sum(axis=0)[:, None] * self.reward).max(axis=0) - self.price
+
+    def _by_answer(self, right: Floats, total: Floats | float) -> Floats:
+        """Splits `total` by the answer (a new first axis), given the part answered right."""
+        more = [1] * (right.ndim - 3)
+        mistakes = self.mistakes.reshape(len(self.mistakes), *more, *self.mistakes.shape[1:])
+        split = (total - right) * mistakes
+        for kept in range(right.shape[-3]):
+            split[kept, ..., kept, :, :] = right[..., kept, :, :]
+        return split
+
+    def _after(self, right: Floats, joint: Floats) -> Floats:
+        """The probability of each first answer and class, with the ease summed out."""
+        answered = np.einsum("ecxn,...ecn->...cxn", right, joint)
+        return self._by_answer(answered, joint.sum(axis=-3)[..., None, :])
+
+    def _value(
+        self, right: Floats, joint: Floats, after: Floats, later: Sequence[tuple[Floats, Floats]]
+    ) -> Floats:
+        """The better of stopping and the next read, times the probability of having come here.
+
+        `joint` has an axis for each later answer so far, and `after` adds the first answer to it.
+        """
+        stop = (after * self.reward).max(axis=-3)
+        if not later:
+            return stop
+        (theirs, price), *rest = later
+        joint = joint[..., None, :, :, :] * self._by_answer(theirs, 1)[..., 0, :]
+        onward = self._value(right, joint, self._after(right, joint), rest).sum(axis=-3)
+        return np.maximum(stop, onward - price * after.sum(axis=-3))
+
+
+def _information(stakes: Floats) -> Floats:
     """How far an answer lowers Gini's impurity. Unlike a gain, it is above 0 for any real skill."""
-    stakes = after.sum(axis=1) * reward
 
     def purity(stakes: Floats) -> Floats:
-        return np.square(stakes).sum(axis=-2) / (stakes.sum(axis=-2) + 1e-30)
+        return np.square(stakes).sum(axis=-3) / (stakes.sum(axis=-3) + 1e-30)
 
     return purity(stakes).sum(axis=0) - purity(stakes.sum(axis=0))
-
-
-def _best_others(line: Integers, appeal: Floats, count: int) -> list[Integers]:
-    """For each pair, the best other pairs of its instance in turn, or -1 where none is left."""
-    order, pairs = np.lexsort((-appeal, line)), np.arange(len(line))
-    first, end = np.searchsorted(line, line), np.searchsorted(line, line, side="right")
-    own = np.argsort(order)
-    others = []
-    for rank in range(count):
-        place = first + rank + (own <= first + rank)
-        other = order[np.minimum(place, pairs[-1])]
-        others.append(np.where((place < end) & np.isfinite(appeal[other]), other, -1))
-    return others
-
-
-def _value(joint: Floats, reward: Floats, later: Sequence[tuple[Floats, Floats]]) -> Floats:
-    """The better of stopping and the next read, times the probability of having come here."""
-    classes = joint.sum(axis=-3)
-    stop = (classes * reward).max(axis=-2)
-    if not later:
-        return stop
-    (likelihood, price), *rest = later
-    onward = _value(joint[..., None, :, :, :] * likelihood, reward, rest).sum(axis=-2)
-    return np.maximum(stop, onward - price * classes.sum(axis=-2))

@@ -1,6 +1,7 @@
 """What a lab could do without a team. Each choice is made on the training folds alone."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -27,16 +28,15 @@ def best_threshold(scores: Array, labels: Array, targets: int) -> float:
 
 def ranking(scored: Iterable[dict[int, Counts]], readers: int) -> list[int]:
     """Ranks the readers by their F1 over the images given, the best first."""
-    totals = [Counts()] * readers
+    totals = np.zeros((readers, 3), int)
     for by_reader in scored:
-        for reader, counts in by_reader.items():
-            totals[reader] += counts
-    return sorted(range(readers), key=lambda reader: -(totals[reader].f1 or 0))
+        totals[list(by_reader)] += [(c.tp, c.fp, c.fn) for c in by_reader.values()]
+    return np.argsort(-np.nan_to_num(f_score(*totals.T)), kind="stable").tolist()
 
 
 def best_of(field: LabelledField, ranked: Sequence[int], count: int) -> list[int]:
     """Picks the best `count` of the readers who read this image."""
-    return [reader for reader in ranked if reader in field.marks][:count]
+    return list(islice((reader for reader in ranked if reader in field.marks), count))
 
 
 def majority_marks(field: LabelledField, group: Sequence[int]) -> list[Point]:

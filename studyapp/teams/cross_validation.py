@@ -59,7 +59,7 @@ class CrossValidation:
         """Keeps what it takes to score further methods, whatever becomes of the study's labels."""
         fields = [replace(field, decisions={}, views={}) for field in self.fields]
         (folder / "fields.json").write_bytes(_FIELDS.dump_json(fields))
-        np.savez_compressed(folder / "instances.npz", **vars(self.instances))
+        np.savez(folder / "instances.npz", **vars(self.instances))
 
     @classmethod
     def load(cls, folder: Path, fold_of_case: Mapping[str, int]) -> Self:
@@ -73,8 +73,9 @@ class CrossValidation:
         Where readers chose areas, every way of deciding is scored in the best reader's.
         """
         xy, field_of = self.instances.xy[said_yes], self.instances.field[said_yes]
+        by_field = np.split(xy, np.searchsorted(field_of, np.arange(1, len(self.fields))))
         return _per_case(
-            (field, field.score(points(xy[field_of == number]), self._best(field, 1)[0]))
+            (field, field.score(points(by_field[number]), self._best(field, 1)[0]))
             for number, field in self.scored_fields.items()
         )
 
@@ -90,10 +91,7 @@ class CrossValidation:
 
     @cached_property
     def _readers_alone(self) -> dict[int, dict[int, Counts]]:
-        return {
-            number: {reader: field.score(marks, reader) for reader, marks in field.marks.items()}
-            for number, field in self.scored_fields.items()
-        }
+        return {number: field.readers_scored() for number, field in self.scored_fields.items()}
 
     @cached_property
     def _rankings(self) -> list[list[int]]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from allocation.members import MISSING
 from studyapp.analysis.data import Array
+from studyapp.analysis.matching.many_readers import Marks, count_each, match_each
 from studyapp.analysis.matching.marks_to_truth import match_one_to_one
 from studyapp.analysis.matching.scope import Scope
 from studyapp.analysis.matching.scoring import Counts, compare
@@ -64,6 +65,17 @@ class LabelledField:
         scope = Scope.of(area, self.regions)
         return compare(points, self.truth, self.radius_px, self.equivocal, scope).counts
 
+    def readers_scored(self) -> dict[int, Counts]:
+        """Each reader's own marks, scored where they read."""
+        by_area: dict[Area | None, dict[int, Sequence[Point]]] = {}
+        for reader, marks in self.marks.items():
+            by_area.setdefault(self.areas.get(reader), {})[reader] = marks
+        scored: dict[int, Counts] = {}
+        for area, readers in by_area.items():
+            scope = Scope.of(area, self.regions)
+            scored |= count_each(readers, self.truth, self.radius_px, self.equivocal, scope)
+        return scored
+
     def in_area_of(self, reader: int, xy: ArrayLike) -> Array:
         return Scope(self.areas.get(reader)).contains(xy)
 
@@ -112,18 +124,16 @@ def _instances_of(
         cells, field.truth, field.radius_px, field.equivocal, Scope.of(None, field.regions)
     )
     labels = np.isin(np.arange(len(cells)), list(matched.truth_of_mark)).astype(np.int64)
-    answers = np.full((len(cells), readers), MISSING, np.int64)
-    for reader, marks in field.marks.items():
-        # Leaving a cell unmarked is a no only from someone who had it before them.
-        if reader in field.views:
-            answers[were_seen(found.xy, field.views[reader]), reader] = 0
-        else:
-            answers[:, reader] = 0
-        if cells and marks:
-            for cell, _ in match_one_to_one(found.xy, marks, field.radius_px):
-                answers[cell, reader] = 1
-        if reader in field.areas:
-            answers[~field.in_area_of(reader, found.xy), reader] = MISSING
+    answers = np.full((len(cells), readers), MISSING, np.int8)
+    answers[:, list(field.marks)] = 0
+    # Leaving a cell unmarked is a no only from someone who had it before them.
+    for reader, views in field.views.items():
+        answers[~were_seen(found.xy, views), reader] = MISSING
+    marks = Marks.of(field.marks)
+    mark, marked = match_each(marks, found.xy, field.radius_px).T
+    answers[marked, marks.reader[mark]] = 1
+    for reader in field.areas:
+        answers[~field.in_area_of(reader, found.xy), reader] = MISSING
     for reader, decided in field.decisions.items():
         said = list(decided.values())
         for cell, shown in match_one_to_one(found.xy, list(decided), field.radius_px / 4):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypedDict
 
 import numpy as np
-import scipy
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from studyapp.analysis.data import Array
 from studyapp.analysis.inference.interval import LEVEL
@@ -48,9 +47,7 @@ def _estimate(values: Array) -> Estimate:
     # If all cases agree, the interval would have no width, so none is given.
     if len(rest) < LEAST_CASES or not np.ptp(rest) > 1e-12:
         return {"value": value, "low": None, "high": None}
-    margin = float(
-        scipy.stats.t.ppf((1 + LEVEL) / 2, len(rest) - 1) * np.sqrt((len(rest) - 1) * rest.var())
-    )
+    margin = float(stdtrit(len(rest) - 1, (1 + LEVEL) / 2) * np.sqrt((len(rest) - 1) * rest.var()))
     return {"value": value, "low": value - margin, "high": value + margin}
 
 

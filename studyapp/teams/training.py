@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from allocation.members import CLASSIFIER, MISSING
+from allocation.sequence.policy import Policy
 from allocation.team import Team
 from studyapp.analysis.data import Array
 from studyapp.teams.cross_validation import BASELINES, TEAM, CrossValidation, Routing
+from studyapp.teams.in_sequence import CLASS_SCORES
 from studyapp.teams.instances import FOLDS
 from studyapp.teams.points import BUDGETS, USUAL_BUDGET
 from studyapp.teams.report import Trial
@@ -28,9 +30,10 @@ def load_team(folder: Path) -> Team:
 
 
 def _fit(cv: CrossValidation, method: str, rows: Array, after: Step) -> Team:
-    # With no least price, the budget alone says how much is asked.
-    team = Team(classes=2, aim="f1", target=1, price=0)
-    if method != TEAM:
+    if method == TEAM:
+        # With no least price, the budget alone says how much is asked.
+        team = Team(classes=2, aim="f1", target=1, price=0)
+    else:
         team = Team(method, classes=2, device=choose_device())
     cells = cv.instances
     team.fit(cells.features[rows], cells.labels[rows], cells.answers[rows], groups=cv.cases[rows])
@@ -53,24 +56,28 @@ def train(cv: CrossValidation, folder: Path, after_each: Step) -> Trial:
     _fit(cv, TEAM, np.ones(len(cv.folds), bool), after_each).save(folder / "whole")
     cv.save(folder)
     answers, curve = cv.instances.answers, dict[float, Routing]()
-    for budget in BUDGETS:
-        routing = _held_out(cv, [team.with_budget(budget) for team in teams], answers)
-        after_each()
-        repeats = bool(curve) and np.array_equal(routing.reads, curve[max(curve)].reads)
-        if budget == USUAL_BUDGET or not repeats:
-            curve[budget] = routing
+    scores = np.zeros((len(answers), CLASS_SCORES + answers.shape[1]), np.float32)
     classified = np.zeros(len(answers), np.int64)
     chances = np.zeros((len(answers), 1 + answers.shape[1]))
     for fold, team in enumerate(teams):
         if (tested := cv.tested(fold)).any():
-            features = cv.instances.features[tested]
-            classified[tested], chances[tested] = team.classify(features), team.chances(features)
+            scores[tested] = own = team.scores(cv.instances.features[tested])
+            classified[tested] = team.policy.decide(own)
+            chances[tested] = team.policy.model.chances(own)
+    for budget in BUDGETS:
+        policies = [team.policy.with_budget(budget) for team in teams]
+        routing = _held_out(cv, policies, scores, answers)
+        after_each()
+        repeats = bool(curve) and np.array_equal(routing.reads, curve[max(curve)].reads)
+        if budget == USUAL_BUDGET or not repeats:
+            curve[budget] = routing
     return Trial(curve, classified, chances)
 
 
 def try_baselines(cv: CrossValidation, after_each: Step) -> dict[str, Routing]:
+    cells = cv.instances
     return {
-        method: _held_out(cv, _fit_folds(cv, method, after_each), cv.instances.answers)
+        method: _held_out(cv, _fit_folds(cv, method, after_each), cells.features, cells.answers)
         for method in BASELINES
     }
 
@@ -84,16 +91,19 @@ def score_saved(
         nobody = np.full(len(answers), MISSING)
         answers = np.column_stack([nobody if n is None else answers[:, n] for n in columns])
     teams = [Team.load(_fold_folder(folder, fold), choose_device()) for fold in range(FOLDS)]
-    return _held_out(cv, teams, answers)
+    return _held_out(cv, teams, cv.instances.features, answers)
 
 
-def _held_out(cv: CrossValidation, teams: Sequence[Team], answers: Array) -> Routing:
+def _held_out(
+    cv: CrossValidation, teams: Sequence[Team | Policy], inputs: Array, answers: Array
+) -> Routing:
+    """The `inputs` of teams are features, and those of policies are scores."""
     members, reads = np.full(len(answers), CLASSIFIER), np.zeros(len(answers), np.int64)
     said_yes = np.zeros(len(answers), bool)
     for fold, team in enumerate(teams):
         if (tested := cv.tested(fold)).any():
             given = answers[tested]
-            asked = team.consult(cv.instances.features[tested], given, allowed=given != MISSING)
+            asked = team.consult(inputs[tested], given, allowed=given != MISSING)
             members[tested], reads[tested] = asked.first, asked.reads
             said_yes[tested] = asked.decided == 1
     return Routing(members, reads, said_yes)

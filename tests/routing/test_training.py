@@ -35,7 +35,7 @@ def test_a_team_learns_who_is_right_where_and_is_scored_on_cases_it_never_saw(
     study = world.read_world(tmp_path, images=12)
     world.set_truth(study, equivocal=world.PLACES[:1])
     world.fill_cache(study)
-    seen, fit, route = {}, Team.fit, Team.consult
+    seen, fit, route = {}, Team.fit, Team.scores
 
     def watched_fit(team, features, *args, **options):
         fit(team, features, *args, **options)
@@ -49,11 +49,11 @@ def test_a_team_learns_who_is_right_where_and_is_scored_on_cases_it_never_saw(
         return route(team, features, *args, **options)
 
     monkeypatch.setattr(Team, "fit", watched_fit)
-    monkeypatch.setattr(Team, "consult", watched_route)
+    monkeypatch.setattr(Team, "scores", watched_route)
     version = world.train(study)
     found = version.report
     assert len(seen) == 6
-    monkeypatch.setattr(Team, "consult", route)
+    monkeypatch.setattr(Team, "scores", route)
 
     cells = [(image, place) for image in study.images.all() for place in world.PLACES[1:]]
     true = sum(world.is_true(*cell) for cell in cells)
