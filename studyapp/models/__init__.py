@@ -27,6 +27,7 @@ from studyapp.models.sitting import DisplayCheck, Sitting, StageAnswer, Stratum
 from studyapp.models.staff import Membership, Role, StaffInvitation, Unblinding
 from studyapp.models.study import Amendment, ConsentText, Image, Study
 from studyapp.models.study_state import Phase, StudyKind
+from studyapp.models.summary import KeptSummary
 from studyapp.models.team import Ask, Decision, Queue, RoutedCell, RoutedStage, TeamVersion
 from studyapp.models.truth import TruthAnswer, TruthPoint, TruthRegion, TruthVersion
 
@@ -55,6 +56,7 @@ __all__ = [
     "Image",
     "Job",
     "KeptFile",
+    "KeptSummary",
     "KeyFingerprint",
     "Mail",
     "MailPause",

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from datetime import datetime
+from functools import partial
 
 from django.conf import settings
 from django.contrib.sessions.backends.db import SessionStore
@@ -13,9 +14,15 @@ from django.db import connection
 from django.utils import timezone
 
 from studyapp.jobs.services.heartbeats import heartbeats_purge, heartbeats_write
+from studyapp.models import Study
 from studyapp.outages import describe, outage_of
+from studyapp.recruiting.selectors.accuracy import SCORES
+from studyapp.recruiting.selectors.images_read import IMAGES_READ
+from studyapp.recruiting.selectors.pace import TOO_FAST
 from studyapp.recruiting.services.mail import handing_over, mails_queue_due, mails_send
 from studyapp.recruiting.services.sign_ups import sign_ups_purge
+from studyapp.results.selectors.analyses import READING_FACTS
+from studyapp.routing.selectors.team_labels import LABELS, TRUE_CELLS
 from studyapp.routing.services.team_upkeep import teams_run_upkeep
 from studyapp.setup.services.previews import previews_purge
 from studyapp.studies.services.access_record import access_record_update
@@ -23,10 +30,18 @@ from studyapp.studies.services.scrubbing import scrub_if_due
 from studyapp.studies.services.sent_forms import sent_forms_purge
 from studyapp.studies.services.slide_checks import slides_check
 from studyapp.studies.services.study_files import searches_purge, turned_copies_clear
+from studyapp.studies.services.summaries import summaries_keep
+from studyapp.truth.selectors.consensus import CONDITIONS_MARKED
+from studyapp.truth.selectors.versions import VERSION_COUNTS
 
 # Mail that an owner has asked for should not wait for the next upkeep.
 MAIL_SECONDS = 5
 MAIL_TIMEOUT_SECONDS = 10
+# Those that take the longest come last.
+SUMMARIES = (
+    *(IMAGES_READ, TOO_FAST, VERSION_COUNTS, CONDITIONS_MARKED),
+    *(TRUE_CELLS, LABELS, READING_FACTS, SCORES),
+)
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +49,7 @@ logger = logging.getLogger(__name__)
 def run_upkeep(now: datetime) -> None:
     _attempt(lambda: mails_queue_due(now=now))
     _attempt(sign_ups_purge)
+    _attempt(keep_summaries)
     _attempt(lambda: teams_run_upkeep(now=now))
     _attempt(lambda: previews_purge(now=now))
     _attempt(lambda: searches_purge(now=now))
@@ -44,6 +60,11 @@ def run_upkeep(now: datetime) -> None:
     _attempt(_keep_access_record)
     _attempt(turned_copies_clear)
     _attempt(lambda: slides_check(now=now))
+
+
+def keep_summaries() -> None:
+    for study in Study.objects.filter(imported=False, preview_of=None).order_by("-id"):
+        _attempt(partial(summaries_keep, study=study, summaries=SUMMARIES))
 
 
 def _keep_access_record() -> None:

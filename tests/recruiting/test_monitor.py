@@ -188,3 +188,20 @@ def test_queries_do_not_grow_with_the_study(study, researcher, mail_server):
         a_round()
         counts.append(queries())
     assert counts[0] == counts[1]
+
+
+def test_many_readers_are_paged_and_only_an_owner_can_seek_one_by_name(study, researcher):
+    readers_add(study=study, count=60)
+    (named,) = invite(study, ANN, name="Quist")
+    reader_consent(reader=study.readers.get(code="R07"), version=1, now=timezone.now())
+
+    def listed(client, **query):
+        lines = client.get(f"/studies/{study}/", query).context["lines"]
+        return [line["row"].reader.code for line in lines]
+
+    assert len(listed(researcher)) == 50
+    assert listed(researcher, page=2) == [f"R{n}" for n in range(51, 62)]
+    assert listed(researcher, show="under_way") == ["R07"]
+    assert listed(researcher, q="quis") == listed(researcher, q=ANN) == [named.code]
+    analyst = member(study, "analyst")
+    assert listed(analyst, q="quis") == [] and listed(analyst, q="r61") == [named.code]

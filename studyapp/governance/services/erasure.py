@@ -60,5 +60,6 @@ def _erase(reader: Reader, now: datetime) -> None:
     # Without its row, an analysis that is under way is thrown away instead of being stored.
     study.jobs.filter(kind=Job.Kind.ANALYSE).delete()
     study.analyses.all().delete()
+    study.summaries.all().delete()
     # Folders that a killed process left behind have no row, and hold an export too.
     remove_after_commit(*study.folder.glob("analyses/*"), *study.folder.glob(f"{SCRATCH}*"))

@@ -1,6 +1,7 @@
 """One reader, for an owner: who they are, their link and their mail. No score is shown here."""
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
@@ -18,7 +19,9 @@ from studyapp.recruiting.selectors.pace import fast_readings
 from studyapp.recruiting.services.invitations import contact_change, link_replace, reader_remind
 from studyapp.recruiting.services.mail import mails_retry
 from studyapp.studies.pages.access import base_url, for_owners, note_site
+from studyapp.studies.pages.paging import ROWS_A_PAGE
 from studyapp.studies.pages.stale_forms import outdated
+from studyapp.studies.selectors.summaries import StudyState
 
 
 def _reader(study: Study, code: str) -> Reader:
@@ -37,7 +40,7 @@ def _contact_form(reader: Reader, data: QueryDict | None) -> ContactForm:
 
 def _page(request: HttpRequest, reader: Reader, form: ContactForm | None = None) -> HttpResponse:
     study, now = reader.study, timezone.now()
-    (row,) = readers_progress(study, now, only=reader)
+    (row,) = readers_progress(study, now, only=reader, state=(state := StudyState(study)))
     contact = contact_of(row.reader)
     return readers_tab(
         request,
@@ -51,7 +54,9 @@ def _page(request: HttpRequest, reader: Reader, form: ContactForm | None = None)
         mails=[(mail, mail.needs_a_person(now)) for mail in row.mails],
         mail_trouble=any(mail.needs_a_person(now) for mail in row.mails),
         can_remind=can_be_reminded(row),
-        fast=[reading for reading in fast_readings(study) if reading.reader == reader.pk],
+        fast=Paginator(fast_readings(study, reader, state), ROWS_A_PAGE).get_page(
+            request.GET.get("page")
+        ),
     )
 
 

@@ -6,12 +6,17 @@ from datetime import datetime
 from itertools import product
 from statistics import fmean
 
+from django.db.models import QuerySet
+
 from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.conditions import Condition
-from studyapp.models import Reader, Study
+from studyapp.models import Reader, Reading, Study
 from studyapp.recruiting.selectors.monitor import ReaderProgress, readers_progress
-from studyapp.truth.selectors.scores import comparisons, marked_readings
+from studyapp.studies.selectors.summaries import Key, Parts, StudyState, Summary, summary_of
+from studyapp.truth.selectors.scores import comparisons, scored
 
+# Readings that a page matches with the truth itself, in a second or two. More wait for the upkeep.
+MOST_SCORED_AT_ONCE = 30_000
 # By reader, stage and condition.
 CountsByPart = dict[tuple[int, int, str], Counts]
 
@@ -43,8 +48,9 @@ class AccuracyTable:
 
 
 def accuracy_table(study: Study, now: datetime) -> AccuracyTable:
-    rows, counts = readers_progress(study, now), _counts(study)
-    parts = _parts(study)
+    """Raises NotSummedYet while a large study is being scored anew."""
+    rows = readers_progress(study, now, state=(state := StudyState(study)))
+    counts, parts = _counts(state, rows), _parts(study)
     readers = [(row.reader, [counts.get((row.reader.pk, *part)) for part in parts]) for row in rows]
     return AccuracyTable(
         stage_summaries(study, rows, counts),
@@ -66,15 +72,37 @@ def _parts(study: Study) -> list[tuple[int, str]]:
     return [part for part in product(protocol.stage_numbers, marked) if part in read]
 
 
-def _counts(study: Study) -> CountsByPart:
-    readings = marked_readings(study)
-    compared = comparisons(study, readings)
-    totals: CountsByPart = defaultdict(Counts)
-    owners = readings.values_list("id", "sitting__reader", "sitting__stage", "condition")
-    for reading, reader, stage, condition in owners:
+def _scores(study: Study, readings: QuerySet[Reading]) -> Parts:
+    """In each part, the hits, false marks and misses of each condition."""
+    if not study.has_truth:
+        return {}
+    compared = comparisons(study, readings := scored(readings))
+    totals: dict[Key, dict[str, Counts]] = defaultdict(lambda: defaultdict(Counts))
+    for reading, sitting, image, name in readings.values_list(
+        "id", "sitting", "image", "condition"
+    ):
         if reading in compared:
-            totals[reader, stage, condition] += compared[reading].counts
-    return dict(totals)
+            totals[sitting, image // SCORES.images_a_part][name] += compared[reading].counts
+    return {
+        key: {name: [one.tp, one.fp, one.fn] for name, one in by_condition.items()}
+        for key, by_condition in totals.items()
+    }
+
+
+SCORES = Summary("scores", _scores, by="sitting", images_a_part=200, reads_truth=True)
+
+
+def _counts(state: StudyState, rows: list[ReaderProgress]) -> CountsByPart:
+    own = defaultdict(list)
+    for (sitting, _), by_condition in summary_of(state, SCORES, most=MOST_SCORED_AT_ONCE).items():
+        for name, counts in by_condition.items():
+            own[sitting, name].append(counts)
+    sittings = {s.sitting.pk: s.sitting for row in rows for s in row.stages if s and s.sitting}
+    return {
+        (one.reader_id, one.stage, name): Counts(*map(sum, zip(*counts, strict=True)))
+        for (sitting, name), counts in own.items()
+        if (one := sittings.get(sitting))
+    }
 
 
 def _mean(rates: list[float | None]) -> Mean:
@@ -85,7 +113,7 @@ def _mean(rates: list[float | None]) -> Mean:
 def stage_summaries(
     study: Study, rows: list[ReaderProgress], counts: CountsByPart | None = None
 ) -> list[StageSummary]:
-    counts = _counts(study) if counts is None else counts
+    counts = _counts(StudyState(study), rows) if counts is None else counts
     summaries = []
     for number, name in _parts(study):
         finished = [

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, QuerySet
 
-from studyapp.models import Ask, Contact, Job, Mail, Reader, Reading, Sitting, Study, StudyKind
+from studyapp.models import Ask, Consent, Contact, Job, Mail, Reader, Sitting, Study, StudyKind
 from studyapp.reading.selectors.consent import current_consent
 from studyapp.reading.selectors.steps import Progress, Step
 from studyapp.reading.selectors.wash_out import wash_out_end
+from studyapp.recruiting.selectors.images_read import images_by_sitting
 from studyapp.studies.selectors.assistant import assistant_is_complete
+from studyapp.studies.selectors.summaries import StudyState
 
 STUCK_AFTER = timedelta(days=3)
 
@@ -115,84 +117,58 @@ def contact_of(reader: Reader) -> Contact | None:
 
 
 def readers_progress(
-    study: Study, now: datetime, *, only: Reader | None = None
+    study: Study, now: datetime, *, only: Reader | None = None, state: StudyState | None = None
 ) -> list[ReaderProgress]:
     readers = study.readers.filter(pk=only.pk) if only else study.readers.all()
-    known = readers.select_related("contact", "origin__contact", "revocation", "queue").annotate(
-        agreed_to=Max("consents__text__version")
-    )
-    rows = [
-        ReaderProgress(reader, [], list(reader.mails.all()))
-        for reader in known.prefetch_related("sittings", "mails").order_by("id")
-    ]
+    known = readers.select_related("contact", "origin__contact", "revocation", "queue")
+    rows = {reader.pk: ReaderProgress(reader, []) for reader in known.defer("cases")}
     if not rows:
         return []
-    tallies = (
-        _cells_by_reader(study) if study.kind == StudyKind.ROUTED else _images_by_sitting(study)
-    )
-    detected = study.jobs.filter(kind=Job.Kind.DETECT).aggregate(last=Max("finished_at"))
-    ai, version = (
-        _Ai(assistant_is_complete(study), detected["last"]),
-        current_consent(study).version,
-    )
-    blocks = _blocks_read(study) if study.protocol.schedule.parts > 1 else {}
-    for row in rows:
-        if study.kind == StudyKind.ROUTED:
-            _place_in_queue(row, StageProgress(None, *tallies.get(row.reader.pk, ())))
-        else:
-            sittings = row.reader.sittings.all()
-            begun = [StageProgress(s, *tallies.get(s.pk, ())) for s in sittings]
-            _place(row, begun, ai, blocks, now)
-        if row.group == "under_way" and row.reader.agreed_to != version:  # type: ignore[attr-defined]
+    for mail in Mail.objects.filter(reader__in=readers):
+        if mail.reader_id in rows:
+            mail.reader = rows[mail.reader_id].reader
+            rows[mail.reader_id].mails.append(mail)
+    if study.kind == StudyKind.ROUTED:
+        cells = _cells_by_reader(readers)
+        for pk, row in rows.items():
+            _place_in_queue(row, StageProgress(None, *cells.get(pk, ())))
+    else:
+        _place_all(
+            rows, list(Sitting.objects.filter(reader__in=readers)), state or StudyState(study), now
+        )
+    in_force = Consent.objects.filter(reader__in=readers, text=current_consent(study))
+    agreed = set(in_force.values_list("reader", flat=True))
+    for pk, row in rows.items():
+        if row.group == "under_way" and pk not in agreed:
             row.state = "At the revised consent"
         _set_turn(row, now)
-    return rows
+    return list(rows.values())
+
+
+def _place_all(
+    rows: dict[int, ReaderProgress], sittings: list[Sitting], state: StudyState, now: datetime
+) -> None:
+    detected = state.study.jobs.filter(kind=Job.Kind.DETECT).aggregate(last=Max("finished_at"))
+    ai = _Ai(assistant_is_complete(state.study), detected["last"])
+    tallies = images_by_sitting(state)
+    blocks = {sitting: set(tally.blocks_read) for sitting, tally in tallies.items()}
+    begun = defaultdict(list)
+    for sitting in sittings:
+        if row := rows.get(sitting.reader_id):
+            sitting.reader = row.reader
+            begun[row.reader.pk].append(StageProgress(sitting, *tallies.get(sitting.pk, ())[:4]))
+    for pk, row in rows.items():
+        _place(row, begun[pk], ai, blocks, now)
 
 
 # The fields of a `StageProgress` after its sitting.
 Tally = tuple[int, int, int, datetime | None, datetime | None]
 
 
-def _images_by_sitting(study: Study) -> dict[int, Tally]:
-    test = Q(image__practice=False, image__withdrawn=False)
-
-    def images(which: Q) -> Count:
-        return Count("image", distinct=True, filter=which)
-
-    tallies = (
-        Reading.objects.filter(sitting__in=Sitting.objects.filter(reader__study=study))
-        .values_list("sitting")
-        .annotate(
-            total=Count("image", filter=test & Q(pass_number=1)),
-            left=images(test & Q(completed_at=None)),
-            flagged=images(test & Q(unassessable=True)),
-            last=Max("completed_at"),
-        )
-    )
-    return {
-        sitting: (total - left, total, flagged, last, None)
-        for sitting, total, left, flagged, last in tallies
-    }
-
-
-def _blocks_read(study: Study) -> BlocksRead:
-    unread = Q(completed_at=None, image__withdrawn=False)
-    blocks = (
-        Reading.objects.filter(sitting__reader__study=study, block__gt=0)
-        .values_list("sitting", "block")
-        .annotate(done=Count("completed_at"), left=Count("id", filter=unread))
-    )
-    read: BlocksRead = defaultdict(set)
-    for sitting, block, done, left in blocks:
-        if done and not left:
-            read[sitting].add(block)
-    return read
-
-
-def _cells_by_reader(study: Study) -> dict[int, Tally]:
+def _cells_by_reader(readers: QuerySet[Reader]) -> dict[int, Tally]:
     waiting = Q(answer__isnull=True)
     tallies = (
-        Ask.objects.filter(reader__study=study, gone="")
+        Ask.objects.filter(reader__in=readers, gone="")
         .order_by()
         .values_list("reader")
         .annotate(

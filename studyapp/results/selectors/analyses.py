@@ -1,13 +1,14 @@
 """The analyses that a study has, and whether they still describe its data."""
 
 import json
+from collections import defaultdict
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from django.db.models import Count, FloatField, Max, Q, QuerySet, Sum
+from django.db.models import Aggregate, Count, FloatField, Max, Q, QuerySet, Sum
 from django.db.models.functions import Cast, Round
 
 from studyapp.analysis.cell_table import cell_table
@@ -31,7 +32,13 @@ from studyapp.models import (
     Study,
     StudyKind,
 )
+from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.truth.selectors.scores import scored_readings
+
+# Ids are never used again, so rows that are replaced by as many others are noticed too.
+_ROWS = {"count": Count("id"), "last": Max("id")}
+_READINGS, _AREAS = "readings", "counting areas"
+_ANSWERS, _TIMED_OUT = "answers on images", "which readings ran out of time"
 
 
 def job_options(method: Method, truth_version: int = 0) -> dict[str, Any]:
@@ -64,17 +71,50 @@ def changes_since(analysis: Analysis) -> list[str]:
     return [name for name in now if now[name] != then.get(name, json_hash(None))]
 
 
-def _parts(study: Study) -> dict[str, object]:
-    readers, tests = (
-        study.readers,
-        Reading.objects.filter(image__study=study, image__practice=False),
-    )
-    # Ids are never used again, so rows that are replaced by as many others are noticed too.
-    rows = {"count": Count("id"), "last": Max("id")}
-    ids = {"count": Count("id"), "sum": Sum("id")}
+def _reading_facts(study: Study, readings: QuerySet[Reading]) -> Parts:
+    """By sitting, a hash under the name of each of those `_parts` that it has a share in."""
+    tests = readings.filter(image__practice=False)
     # Late work changes these in a finished reading. Whole numbers have one sum in any order.
     derived = ("seconds", "ai_seconds", "card_seconds", "cards_opened", "highest_level_shown")
-    sums = {f"all_{name}": Sum(Round(Cast(name, FloatField()) * 1000)) for name in derived}
+    sums = [Sum(Round(Cast(name, FloatField()) * 1000)) for name in derived]
+    counts = Count("id"), Count("completed_at"), Count("id", filter=Q(unassessable=True))
+    # Late work can move an area, or add to what was seen, and leave the marks as they are.
+    placed = tests.filter(area__isnull=False)
+
+    def of_readings(some: QuerySet[Reading], *tallies: Aggregate) -> QuerySet[Any, Any]:
+        named = {f"tally_{n}": tally for n, tally in enumerate(tallies)}
+        return some.values_list("sitting").annotate(**named)
+
+    def hanging_on(some: QuerySet[Reading], rows: QuerySet[Any]) -> QuerySet[Any, Any]:
+        return rows.filter(reading__in=some).values_list("reading__sitting").annotate(**_ROWS)
+
+    tables = [
+        (_READINGS, of_readings(tests, *counts, *sums)),
+        (_READINGS, hanging_on(tests, Mark.objects.all())),
+        (_AREAS, placed.order_by("id").values_list("sitting", "id", "area")),
+        (_AREAS, hanging_on(placed, Event.objects.all())),
+        (_ANSWERS, hanging_on(tests, Answer.objects.all())),
+        (_TIMED_OUT, of_readings(tests.filter(timed_out=True), Count("id"), Sum("id"))),
+    ]
+    facts: Parts = defaultdict(lambda: defaultdict(list))
+    for name, rows in tables:
+        for sitting, *row in rows:
+            facts[sitting, 0][name].append(row)
+    return {
+        key: {name: json_hash(rows) for name, rows in own.items()} for key, own in facts.items()
+    }
+
+
+READING_FACTS = Summary("facts of readings", _reading_facts, by="sitting")
+
+
+def _parts(study: Study) -> dict[str, object]:
+    readers, rows = study.readers, _ROWS
+    of_sittings = sorted(summary_of(StudyState(study), READING_FACTS).items())
+
+    def of_readings(name: str) -> list[tuple[int, str]] | None:
+        return [(sitting, own[name]) for (sitting, _), own in of_sittings if name in own] or None
+
     return {
         "exclusions": list(
             readers.exclude(exclusion_reason="").values_list("code", "exclusion_reason")
@@ -93,19 +133,8 @@ def _parts(study: Study) -> dict[str, object]:
         "the AI's proposals": Proposal.objects.filter(image__study=study).aggregate(**rows),
         "the AI's advice": _if_any(Advice.objects.filter(image__study=study).aggregate(**rows)),
         "the AI's hot spots": _if_any(HotSpot.objects.filter(image__study=study).aggregate(**rows)),
-        "counting areas": _areas_and_paths(tests),
         "the scans": _if_any(Scan.objects.filter(image__study=study).aggregate(**rows)),
-        "answers on images": _if_any(Answer.objects.filter(reading__in=tests).aggregate(**rows)),
-        "which readings ran out of time": _if_any(tests.filter(timed_out=True).aggregate(**ids)),
-        "readings": [
-            tests.aggregate(
-                assigned=Count("id"),
-                completed=Count("completed_at"),
-                left_out=Count("id", filter=Q(unassessable=True)),
-                **sums,
-            ),
-            Mark.objects.filter(reading__in=tests).aggregate(**rows),
-        ],
+        **{name: of_readings(name) for name in (_AREAS, _ANSWERS, _TIMED_OUT, _READINGS)},
         "readers or their answers": [
             list(readers.values_list("code", "arm", "answers")),
             readers.aggregate(last_consent=Max("consents__id")),
@@ -114,14 +143,6 @@ def _parts(study: Study) -> dict[str, object]:
         "the data lock": study.lock_hash,
         "the version of Metaphase": version("metaphase"),
     }
-
-
-def _areas_and_paths(readings: QuerySet[Reading]) -> object:
-    """Late work can move an area, or add to what was seen, and leave the marks as they are."""
-    placed = readings.filter(area__isnull=False).order_by("id")
-    if not (areas := list(placed.values_list("id", "area"))):
-        return None
-    return [areas, Event.objects.filter(reading__in=placed).count()]
 
 
 def _if_any(tally: dict[str, Any]) -> dict[str, Any] | None:

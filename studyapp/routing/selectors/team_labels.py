@@ -4,18 +4,32 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Max, Q, QuerySet, Sum
 
 from studyapp.domain.counting_area import Area
 from studyapp.domain.coverage import Viewport, viewports
 from studyapp.domain.hashing import json_hash
 from studyapp.domain.orientation import Box, Point
-from studyapp.models import Ask, Assistant, Event, Image, Mark, Reader, Reading, Study, StudyKind
+from studyapp.models import (
+    Ask,
+    Assistant,
+    Event,
+    Image,
+    Mark,
+    Reader,
+    Reading,
+    Sitting,
+    Study,
+    StudyKind,
+)
 from studyapp.studies.selectors.assistant import assistants_of
+from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.teams.instances import LabelledField, case_name
-from studyapp.teams.minimum_data import CASES_A_READER, Need, label_needs
-from studyapp.truth.selectors.scores import Scopes, points_by_owner, scoring_truth
+from studyapp.teams.minimum_data import CASES_A_READER, LEAST_READERS, Need, label_needs
+from studyapp.truth.selectors.scores import Scopes, points_by_owner, scored, scoring_truth
+from studyapp.truth.selectors.versions import truth_points, truth_regions
 from studyapp.vision.install import ai_installed
 
 PointsOf = dict[int, list[Point]]
@@ -78,22 +92,85 @@ def team_obstacle(study: Study) -> str:
     return ""
 
 
+class _Label(NamedTuple):
+    reading: int
+    reader: int
+    image: int
+    # As it is stored.
+    area: dict[str, Any] | None
+
+
+def _first_unaided(study: Study, readings: QuerySet[Reading]) -> list[_Label]:
+    """Each reader's first unaided reading of each image, in order of id."""
+    unaided = scored(readings).filter(condition__in=plain_conditions(study))
+    in_order = unaided.order_by("sitting__stage", "pass_number", "id")
+    first: dict[tuple[int, int], _Label] = {}
+    for row in in_order.values_list("id", "sitting__reader", "image", "area"):
+        first.setdefault(row[1:3], _Label(*row))
+    return sorted(first.values())
+
+
+def _labels_by_reader(study: Study, readings: QuerySet[Reading]) -> Parts:
+    """Of those who have read enough to join: how many labels, their hash, and the newest's time."""
+    case_of, own = dict(study.images.values_list("id", "case")), defaultdict(list)
+    for label in _first_unaided(study, readings):
+        own[label.reader].append(label)
+    unaided = scored(readings).filter(condition__in=plain_conditions(study))
+    newest = dict(unaided.values_list("sitting__reader").annotate(Max("completed_at")))
+    return {
+        (reader, 0): [len(labels), json_hash(labels), newest[reader].isoformat()]
+        for reader, labels in own.items()
+        if reader in newest and len({case_of[label.image] for label in labels}) >= CASES_A_READER
+    }
+
+
+def _cells_hash(study: Study, _: object) -> Parts:
+    tests = {"image__practice": False, "image__withdrawn": False}
+    cells = truth_points(study).filter(**tests).values_list("image", "x", "y", "equivocal")
+    regions = truth_regions(study).filter(**tests).values_list("image", "x", "y", "width", "height")
+    return {(0, 0): json_hash([sorted(cells), sorted(regions)])}
+
+
+LABELS = Summary("labels", _labels_by_reader, by="reader")
+TRUE_CELLS = Summary("true cells", _cells_hash, reads_truth=True)
+
+
 @dataclass(frozen=True)
 class TrainingLabels:
+    """The labels themselves are loaded when they are first asked for."""
+
     study: Study
     members: list[Reader]
-    # Each member's first unaided reading of each image: (reading, reader, image, completed at).
-    readings: list[tuple[int, int, int, datetime]]
-    # Members' answers in routed stages that have a truth.
-    asks: list[Ask]
-    images: list[Image]
+    # The number of labelled pairs of a reader and an image.
+    size: int
+    newest_at: datetime | None
+    # A hash that changes with anything that a team would learn.
+    digest: str
+    # If given, only the labels on these images.
+    only: list[int] | None = None
+
+    @cached_property
+    def readings(self) -> list[_Label]:
+        """Each member's first unaided reading of each image."""
+        own = Reading.objects.filter(sitting__in=Sitting.objects.filter(reader__in=self.members))
+        return _first_unaided(self.study, own.filter(image__in=self.only) if self.only else own)
+
+    @cached_property
+    def asks(self) -> list[Ask]:
+        return [] if self.only else list(_answered(self.members).select_related("cell", "reader"))
+
+    @cached_property
+    def images(self) -> list[Image]:
+        used = {label.image for label in self.readings} | {ask.cell.image_id for ask in self.asks}
+        return list(Image.objects.filter(pk__in=used).prefetch_related("study").order_by("id"))
 
     @cached_property
     def truths(self) -> tuple[PointsOf, PointsOf]:
         """The sure cells and the equivocal ones, in this study and its routed stages."""
         sure: PointsOf = defaultdict(list)
         equivocal: PointsOf = defaultdict(list)
-        for own, doubted in map(scoring_truth, {image.study for image in self.images}):
+        for study in {image.study for image in self.images}:
+            own, doubted = scoring_truth(study, images=self.only)
             sure |= own
             equivocal |= doubted
         return sure, equivocal
@@ -106,10 +183,9 @@ class TrainingLabels:
     @cached_property
     def areas(self) -> dict[int, Area]:
         """By reading."""
-        placed = Reading.objects.filter(image__study=self.study, area__isnull=False)
-        return {pk: Area.of(area) for pk, area in placed.values_list("id", "area") if area}
+        return {label.reading: Area.of(label.area) for label in self.readings if label.area}
 
-    @property
+    @cached_property
     def needs(self) -> list[Need]:
         read = [image for image in self.images if image.study_id == self.study.pk]
         return label_needs(
@@ -119,35 +195,22 @@ class TrainingLabels:
             plural=self.study.protocol.target.plural,
         )
 
-    @property
+    @cached_property
     def is_enough(self) -> bool:
-        return not any(need.missing for need in self.needs)
-
-    @property
-    def size(self) -> int:
-        """The number of labelled pairs of a reader and an image."""
-        return len(self.readings) + len({(ask.reader_id, ask.cell.image_id) for ask in self.asks})
-
-    @property
-    def newest_at(self) -> datetime:
-        answered = [ask.answered_at for ask in self.asks if ask.answered_at]
-        return max([row[3] for row in self.readings] + answered)
+        """Where a part of the labels is enough, the rest is not loaded."""
+        images = list(self.study.images.values_list("id", flat=True))
+        parts = (
+            replace(self, members=self.members[:count], only=images[: 16 * count])
+            for count in (LEAST_READERS, 8, 32)
+            if 16 * count < len(images)
+        )
+        return len(self.members) >= LEAST_READERS and any(
+            not any(need.missing for need in one.needs) for one in (*parts, self)
+        )
 
     @property
     def reader_ids(self) -> set[int]:
         return {reader.pk for reader in self.members} | {ask.reader_id for ask in self.asks}
-
-    @cached_property
-    def digest(self) -> str:
-        """A hash that changes with anything that a team would learn."""
-        facts = [
-            [row[0] for row in self.readings],
-            [[ask.pk, ask.answer] for ask in self.asks],
-            [[sorted(cells[image.pk]) for cells in self.truths] for image in self.images],
-        ]
-        regions = [[i.pk, self.regions[i.pk]] for i in self.images if i.pk in self.regions]
-        areas = [self.areas[row[0]] for row in self.readings if row[0] in self.areas]
-        return json_hash([*facts, regions, areas] if regions or areas else facts)
 
     @cached_property
     def _columns(self) -> dict[int | None, int]:
@@ -207,34 +270,32 @@ class TrainingLabels:
         ]
 
 
-def training_labels(study: Study) -> TrainingLabels:
-    unaided = Reading.objects.filter(
-        sitting__reader__in=usable_readers().filter(study=study),
-        condition__in=plain_conditions(study),
-        completed_at__isnull=False,
-        unassessable=False,
-        image__practice=False,
-        image__withdrawn=False,
-    ).order_by("sitting__stage", "pass_number", "id")
-    first: dict[tuple[int, int], tuple[int, int, int, datetime]] = {}
-    cases: dict[int, set[str]] = defaultdict(set)
-    for reading, reader, image, at, case in unaided.values_list(
-        "id", "sitting__reader", "image", "completed_at", "image__case"
-    ):
-        assert at is not None
-        first.setdefault((reader, image), (reading, reader, image, at))
-        cases[reader].add(case)
-    joined = {reader for reader, read in cases.items() if len(read) >= CASES_A_READER}
-    readings = sorted(row for row in first.values() if row[1] in joined)
-    asks = list(
-        Ask.objects.filter(
-            reader__in=usable_readers().filter(origin__in=joined, study__has_truth=True),
-            answer__isnull=False,
-            cell__image__withdrawn=False,
-        ).select_related("cell", "reader")
+def _answered(members: list[Reader]) -> QuerySet[Ask]:
+    """Members' answers in routed stages that have a truth."""
+    return Ask.objects.filter(
+        reader__in=usable_readers().filter(origin__in=members, study__has_truth=True),
+        answer__isnull=False,
+        cell__image__withdrawn=False,
     )
-    used = {row[2] for row in readings} | {ask.cell.image_id for ask in asks}
-    images = Image.objects.filter(pk__in=used).select_related("study").order_by("id")
+
+
+def training_labels(study: Study) -> TrainingLabels:
+    tallies = summary_of(state := StudyState(study), LABELS)
+    usable = study.readers.filter(pk__in=usable_readers().filter(study=study)).defer("cases")
+    members = [reader for reader in usable if (reader.pk, 0) in tallies]
+    own = [tallies[reader.pk, 0] for reader in members]
+    asks = _answered(members).order_by()
+    answers = asks.aggregate(
+        all=Sum("id"), yes=Sum("id", filter=Q(answer=True)), last=Max("answered_at")
+    )
+    stages = Study.objects.filter(pk__in=asks.values("reader__study")).order_by("id")
+    cells = [summary_of(one, TRUE_CELLS)[0, 0] for one in (state, *map(StudyState, stages))]
+    times = [datetime.fromisoformat(newest) for *_, newest in own]
     return TrainingLabels(
-        study, list(study.readers.filter(pk__in=joined)), readings, asks, list(images)
+        study,
+        members,
+        size=sum(size for size, *_ in own)
+        + asks.values("reader", "cell__image").distinct().count(),
+        newest_at=max(filter(None, [*times, answers["last"]]), default=None),
+        digest=json_hash([[digest for _, digest, _ in own], answers, cells]),
     )

@@ -63,4 +63,4 @@ def _retraining_is_due(study: Study, now: datetime) -> bool:
     if offered_version(study) is None:
         return True
     grown = labels.size >= GROWTH * study.team_versions.latest("number").size
-    return grown or now - labels.newest_at >= QUIET
+    return grown or now - (labels.newest_at or now) >= QUIET

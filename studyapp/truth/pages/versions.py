@@ -13,6 +13,7 @@ from studyapp.models import Study, TruthVersion
 from studyapp.studies.pages.access import for_set_up
 from studyapp.studies.pages.forms import numbers
 from studyapp.studies.pages.stale_forms import outdated
+from studyapp.studies.selectors.summaries import StudyState
 from studyapp.truth.pages.answer_grid import answer_grid, coverage
 from studyapp.truth.pages.common import show
 from studyapp.truth.pages.pictures import version_cells, version_named
@@ -39,14 +40,14 @@ KEPT = "Version {} of the truth is kept."
 
 
 def overview(request: HttpRequest, study: Study, *, status: int = 200) -> HttpResponse:
-    round_ = open_round(study)
+    round_, state = open_round(study), StudyState(study)
     seats = list(round_.seats.select_related("user")) if round_ else []
     return show(
         request,
         study,
         "truth",
         status=status,
-        versions=version_summaries(study),
+        versions=version_summaries(study, state),
         can_be_analysed=usable_truth_versions(study) if not study.is_draft else [],
         image_count=study.images.filter(withdrawn=False).count(),
         unlabelled=list(unlabelled_images(study)),
@@ -62,7 +63,7 @@ def overview(request: HttpRequest, study: Study, *, status: int = 200) -> HttpRe
         seats=[seat_progress(seat) for seat in seats],
         spare=[user for user in annotators_of(study) if user not in [s.user for s in seats]],
         paired=len(paired_ids(study)),
-        votes=vote_choices(study),
+        votes=vote_choices(study, state),
     )
 
 

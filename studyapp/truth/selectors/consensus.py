@@ -14,8 +14,9 @@ from studyapp.analysis.matching.scope import EVERYWHERE, Scope
 from studyapp.domain.conditions import AIDED, UNAIDED
 from studyapp.domain.counting_area import Area
 from studyapp.domain.orientation import Point
-from studyapp.models import Image, Mark, Reading, Study
-from studyapp.truth.selectors.scores import marked_readings, points_by_owner
+from studyapp.models import Image, Mark, Reading, Sitting, Study
+from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
+from studyapp.truth.selectors.scores import marked_readings, points_by_owner, scored, taking_marks
 
 
 class ReadingMarks(NamedTuple):
@@ -69,9 +70,26 @@ def _covering(marked: Sequence[ReadingMarks], point: Point) -> list[int]:
     return [n for n, one in enumerate(marked) if not one.scope.area or one.scope.contains(point)[0]]
 
 
-def vote_choices(study: Study) -> dict[str, str]:
+def _conditions_marked(study: Study, readings: QuerySet[Reading]) -> Parts:
+    found = defaultdict(list)
+    marked = taking_marks(study, scored(readings)).values_list("sitting", "condition").distinct()
+    for sitting, condition in sorted(marked):
+        found[sitting, 0].append(condition)
+    return dict(found)
+
+
+CONDITIONS_MARKED = Summary("conditions marked", _conditions_marked, by="sitting")
+
+
+def vote_choices(study: Study, state: StudyState | None = None) -> dict[str, str]:
     """The sets of readings that can vote, with their names."""
-    read = set(counted_readings(study).values_list("sitting__stage", "condition").distinct())
+    marked = summary_of(state or StudyState(study), CONDITIONS_MARKED)
+    counted = Sitting.objects.filter(reader__study=study, reader__exclusion_reason="")
+    read = {
+        (stage, condition)
+        for sitting, stage in counted.values_list("id", "stage")
+        for condition in marked.get((sitting, 0), ())
+    }
     choices = {f"stage-{stage}": f"stage {stage}" for stage, _ in sorted(read)}
     # Where arms or passes differ, a stage is not a condition.
     if len(read) > len(choices):

@@ -1,7 +1,7 @@
 """Marks against the truth. Readers reach this only through `reading.selectors.feedback`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 from typing import Any
 
@@ -15,10 +15,9 @@ from studyapp.models import Mark, Reading, Study, TruthVersion
 from studyapp.truth.selectors.versions import truth_points, truth_regions
 
 
-def scored_readings(study: Study) -> QuerySet[Reading]:
-    """Completed readings of test images. An unassessable image is missing, not empty."""
-    return Reading.objects.filter(
-        image__study=study,
+def scored(readings: QuerySet[Reading]) -> QuerySet[Reading]:
+    """The completed ones of test images. An unassessable image is missing, not empty."""
+    return readings.filter(
         image__practice=False,
         image__withdrawn=False,
         completed_at__isnull=False,
@@ -26,12 +25,16 @@ def scored_readings(study: Study) -> QuerySet[Reading]:
     )
 
 
+def scored_readings(study: Study) -> QuerySet[Reading]:
+    return scored(Reading.objects.filter(image__study=study))
+
+
 def marked_readings(study: Study) -> QuerySet[Reading]:
     """The scored readings in which marks were taken. One on glass has none, yet missed nothing."""
-    return _taking_marks(study, scored_readings(study))
+    return taking_marks(study, scored_readings(study))
 
 
-def _taking_marks(study: Study, readings: QuerySet[Reading]) -> QuerySet[Reading]:
+def taking_marks(study: Study, readings: QuerySet[Reading]) -> QuerySet[Reading]:
     protocol = study.protocol
     return readings.filter(
         condition__in=list(filter(protocol.takes_marks, protocol.schedule.conditions))
@@ -46,10 +49,13 @@ def points_by_owner(rows: Iterable[tuple[int, float, float]]) -> dict[int, list[
 
 
 def scoring_truth(
-    study: Study, version: TruthVersion | None = None
+    study: Study, version: TruthVersion | None = None, images: Collection[int] | None = None
 ) -> tuple[dict[int, list[Point]], dict[int, list[Point]]]:
-    """The sure cells and the equivocal ones, each by image."""
-    rows = list(truth_points(study, version).values_list("equivocal", "image_id", "x", "y"))
+    """The sure cells and the equivocal ones, each by image. `images` keeps to those."""
+    points = truth_points(study, version)
+    if images is not None:
+        points = points.filter(image__in=images)
+    rows = list(points.values_list("equivocal", "image_id", "x", "y"))
     return (
         points_by_owner(row[1:] for row in rows if not row[0]),
         points_by_owner(row[1:] for row in rows if row[0]),
@@ -80,12 +86,12 @@ def comparisons(
 
     Readings that take no marks are left out, and so is all outside a reading's scope.
     """
-    readings = _taking_marks(study, readings)
+    readings = taking_marks(study, readings)
     # Readings are listed first: one that completes meanwhile must not be listed without its marks.
     listed = list(readings.values_list("id", "image_id", "image__mpp", "area"))
     marks = Mark.objects.filter(reading__in=readings).order_by("id")
     marks_of = points_by_owner(marks.values_list("reading_id", "x", "y"))
-    truth_of, equivocal_of = scoring_truth(study, version)
+    truth_of, equivocal_of = scoring_truth(study, version, {row[1] for row in listed})
     radius_um, scopes = study.protocol.target.radius_um, Scopes(study, version)
     return {
         reading: compare(

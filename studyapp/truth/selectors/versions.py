@@ -20,6 +20,7 @@ from studyapp.models import (
     TruthRound,
     TruthVersion,
 )
+from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.truth.selectors.answers import has_true_answers, unfit_answers
 from studyapp.truth.selectors.point_import import ANSWERS, TRUTH
 
@@ -167,7 +168,8 @@ def class_counts(study: Study) -> dict[str, int]:
     """The sure cells in force in each of the target's classes, and in no known class."""
     if not (classes := study.protocol.target.classes):
         return {}
-    found = Counter(truth_points(study).filter(equivocal=False).values_list("label", flat=True))
+    sure = truth_points(study).filter(equivocal=False).order_by()
+    found = Counter(dict(sure.values_list("label").annotate(Count("id"))))
     counts = {name: found.pop(name, 0) for name in classes}
     return counts | ({"of no known class": found.total()} if found else {})
 
@@ -197,8 +199,17 @@ class VersionSummary:
         )
 
 
-def version_summaries(study: Study) -> list[VersionSummary]:
+def version_summaries(study: Study, state: StudyState | None = None) -> list[VersionSummary]:
     """Counts each version's cells, answers and changes, newest first."""
+    versions = list(study.truth_versions.reverse())
+    counts = summary_of(state or StudyState(study), VERSION_COUNTS)[0, 0]
+    return [
+        VersionSummary(one, **counts[key]) for one in versions if (key := str(one.pk)) in counts
+    ]
+
+
+def _version_counts(study: Study, _: object) -> Parts:
+    versions = list(study.truth_versions.annotate(image_count=Count("labelled")))
     cells: dict[int, dict[tuple[int, float, float], bool]] = defaultdict(dict)
     labels: dict[int, dict[tuple[int, float, float], str]] = defaultdict(dict)
     named = defaultdict(list)
@@ -219,27 +230,26 @@ def version_summaries(study: Study) -> list[VersionSummary]:
         version__study=study
     ).values_list("version__number", "image__name", "x", "y", "width", "height"):
         regions[number].append((name, (x, y, width, height)))
-    summaries = []
-    for version in study.truth_versions.annotate(image_count=Count("labelled")).order_by("-number"):
+    counts = {}
+    for version in versions:
         number = version.number
         now, before = cells[number], cells[number - 1]
         kept = now.keys() & before.keys()
-        summaries.append(
-            VersionSummary(
-                version,
-                sure=len(now) - sum(now.values()),
-                equivocal=sum(now.values()),
-                images=version.image_count,
-                intact=truth_hash(named[number], answers[number], regions[number])
-                == version.digest,
-                added=len(now.keys() - before.keys()),
-                removed=len(before.keys() - now.keys()),
-                reclassified=sum(now[cell] != before[cell] for cell in kept),
-                other_class=sum(labels[number][cell] != labels[number - 1][cell] for cell in kept),
-                answers=len(answers[number]),
-                answers_changed=len({row[:2] for row in answers[number] ^ answers[number - 1]}),
-                regions=len(regions[number]),
-                regions_changed=len({*regions[number]} ^ {*regions[number - 1]}),
-            )
-        )
-    return summaries
+        counts[str(version.pk)] = {
+            "sure": len(now) - sum(now.values()),
+            "equivocal": sum(now.values()),
+            "images": version.image_count,
+            "intact": truth_hash(named[number], answers[number], regions[number]) == version.digest,
+            "added": len(now.keys() - before.keys()),
+            "removed": len(before.keys() - now.keys()),
+            "reclassified": sum(now[cell] != before[cell] for cell in kept),
+            "other_class": sum(labels[number][cell] != labels[number - 1][cell] for cell in kept),
+            "answers": len(answers[number]),
+            "answers_changed": len({row[:2] for row in answers[number] ^ answers[number - 1]}),
+            "regions": len(regions[number]),
+            "regions_changed": len({*regions[number]} ^ {*regions[number - 1]}),
+        }
+    return {(0, 0): counts}
+
+
+VERSION_COUNTS = Summary("truth versions", _version_counts, reads_truth=True)

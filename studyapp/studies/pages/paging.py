@@ -1,0 +1,23 @@
+"""One page of a long list, narrowed by a search. See also `search.html` and `pager.html`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest
+
+ROWS_A_PAGE = 50
+
+Row = TypeVar("Row")
+
+
+def searched_page(
+    request: HttpRequest,
+    rows: Sequence[Row],
+    texts: Callable[[Row], Iterable[str]],
+    size: int = ROWS_A_PAGE,
+) -> Page:
+    """Of the rows with a text that holds `?q=`. Give only texts that this visitor may see."""
+    if sought := request.GET.get("q", "").strip().casefold():
+        rows = [row for row in rows if any(sought in text.casefold() for text in texts(row))]
+    return Paginator(rows, size).get_page(request.GET.get("page"))

@@ -1,0 +1,202 @@
+"""Sums over all of a study's readings, at the cost of only those that have changed.
+
+A summary is computed in parts, and the upkeep keeps them. A kept part is used only while none of
+its readings has a newer `revision`, and the protocol, the images and the program are as they were.
+Any other part is computed again on the spot. So nothing has to announce a change.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
+from importlib.metadata import version
+from itertools import product
+from operator import or_
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+
+from studyapp.domain.hashing import json_hash
+from studyapp.models import Image, Reading, Sitting, Study
+
+# About the most readings that are in memory at once.
+BATCH = 20_000
+_SITTINGS_A_QUERY = 100
+
+# The id of a part's sitting or reader, and its image's id // `images_a_part`. 0 stands for all.
+Key = tuple[int, int]
+# Plain JSON values, with lists for tuples.
+Parts = dict[Key, Any]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`compute` is given all the readings of some parts, and may leave out a part that is empty.
+
+    It may read their marks, answers and events, the protocol and the images' names, cases, pixel
+    sizes and states. What else can change, such as exclusions, is for the caller to apply. Unless
+    it goes by sitting, it must take no notice of readings that are not completed.
+    """
+
+    name: str
+    compute: Callable[[Study, QuerySet[Reading]], Mapping[Key, Any]]
+    by: Literal["sitting", "reader", ""] = ""
+    images_a_part: int = 0
+    reads_truth: bool = False
+
+    @property
+    def reads_readings(self) -> bool:
+        """One that has no parts is of the truth alone."""
+        return bool(self.by or self.images_a_part)
+
+
+class _SittingState(NamedTuple):
+    reader: int
+    revision: int
+
+
+@cache
+def _program() -> str:
+    return version("metaphase")
+
+
+class StudyState:
+    """What summaries rest on, as it is now. Each thing is read before anything is computed."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        facts = ("id", "name", "case", "mpp", "practice", "withdrawn", "removed")
+        images = list(Image.with_removed.filter(study=study).order_by("id").values_list(*facts))
+        # Each image's name, by its id.
+        self.images = {row[0]: row[1] for row in images}
+        protocol = {name: part for name, part in study.protocol_data.items() if name != "about"}
+        self._basis = json_hash([_program(), protocol, images])
+
+    @cached_property
+    def sittings(self) -> dict[int, _SittingState]:
+        revised = Reading.objects.filter(sitting=OuterRef("pk"), revision__isnull=False)
+        rows = Sitting.objects.filter(reader__study=self.study).values_list(
+            "id", "reader", Subquery(revised.order_by("-revision").values("revision")[:1])
+        )
+        return {pk: _SittingState(reader, revision or 0) for pk, reader, revision in rows}
+
+    @cached_property
+    def _basis_with_truth(self) -> str:
+        versions = list(self.study.truth_versions.values_list("id", "digest"))
+        return json_hash([self._basis, self.study.has_truth, versions])
+
+    def basis(self, summary: Summary) -> str:
+        return self._basis_with_truth if summary.reads_truth else self._basis
+
+    def revisions(self, summary: Summary) -> list[tuple[int, int]]:
+        sittings = self.sittings if summary.reads_readings else {}
+        return [(pk, sitting.revision) for pk, sitting in sittings.items()]
+
+    def stamp(self, summary: Summary) -> str:
+        return json_hash([self.basis(summary), self.revisions(summary)])
+
+
+class Computation:
+    """One summary's parts: those that still hold, and the work of computing the others."""
+
+    def __init__(self, state: StudyState, summary: Summary) -> None:
+        self.state, self.summary = state, summary
+        self._sittings_of = _grouped(state.sittings if summary.by else [0], self._group_of_sitting)
+        self._images_of = _grouped(state.images or [0], self._group_of_image)
+        self.parts = self._kept_parts()
+
+    def _group_of_sitting(self, sitting: int) -> int:
+        if self.summary.by == "reader":
+            return self.state.sittings[sitting].reader
+        return sitting if self.summary.by else 0
+
+    def _group_of_image(self, image: int) -> int:
+        return image // self.summary.images_a_part if self.summary.images_a_part else 0
+
+    def _kept_parts(self) -> Parts:
+        state, summary = self.state, self.summary
+        now = dict(state.revisions(summary))
+        rows = state.study.summaries.filter(name=summary.name, basis=state.basis(summary))
+        if (kept := rows.first()) is None:
+            return {}
+        then = dict(kept.revisions)
+        # A sitting has been erased, or has begun since `state` was read.
+        if not then.keys() <= now.keys():
+            return {}
+        parts = {(first, second): value for first, second, value in kept.parts}
+        changed = [
+            Q(sitting=pk, revision__gt=then[pk])
+            if pk in then
+            else Q(sitting=pk, completed_at__isnull=False)
+            for pk in now
+            if now[pk] != then.get(pk)
+        ]
+        for some in _batched(changed, _SITTINGS_A_QUERY):
+            readings = Reading.objects.filter(reduce(or_, some))
+            for sitting, image in readings.values_list("sitting", "image"):
+                parts.pop((self._group_of_sitting(sitting), self._group_of_image(image)), None)
+        return parts
+
+    def batches(self) -> list[tuple[Sequence[int], Sequence[int], int]]:
+        """The lacking parts, as groups of sittings × groups of images, with about their size."""
+        if len(self.parts) == len(self._sittings_of) * len(self._images_of):
+            return []
+        lacking = _grouped(
+            self._images_of,
+            lambda second: tuple(a for a in self._sittings_of if (a, second) not in self.parts),
+        )
+        lacking.pop((), None)
+        count = len(self.state.revisions(self.summary))
+        down = max(count // len(self._sittings_of), 1)
+        across = max(map(len, self._images_of.values()))
+        return [
+            (some, others, down * len(some) * sum(len(self._images_of[n]) for n in others))
+            for firsts, seconds in lacking.items()
+            for some in _batched(firsts, BATCH // (down * across))
+            for others in _batched(seconds, BATCH // (down * across * len(some)))
+        ]
+
+    def compute(self, firsts: Sequence[int], seconds: Sequence[int]) -> None:
+        summary, study = self.summary, self.state.study
+        readings = Reading.objects.all() if summary.reads_readings else Reading.objects.none()
+        if summary.by:
+            readings = readings.filter(sitting__in=_members(self._sittings_of, firsts))
+        if summary.images_a_part:
+            readings = readings.filter(image__in=_members(self._images_of, seconds))
+        found = summary.compute(study, readings)
+        self.parts |= {key: found.get(key) for key in product(firsts, seconds)}
+
+
+class NotSummedYet(Exception):
+    """There is more to compute than a page may take on. The upkeep will do it."""
+
+
+def summary_of(state: StudyState, summary: Summary, *, most: int | None = None) -> Parts:
+    """The parts that are not empty, as they are now.
+
+    Raises NotSummedYet if that would take going through over `most` readings.
+    """
+    work = Computation(state, summary)
+    batches = work.batches()
+    if most is not None and sum(size for *_, size in batches) > most:
+        raise NotSummedYet
+    for firsts, seconds, _ in batches:
+        work.compute(firsts, seconds)
+    return {key: value for key, value in work.parts.items() if value is not None}
+
+
+def _grouped(items: Collection[int], group_of: Callable[[int], T]) -> dict[T, list[int]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[group_of(item)].append(item)
+    return dict(groups)
+
+
+def _members(groups: Mapping[int, list[int]], keys: Sequence[int]) -> list[int]:
+    return [member for key in keys for member in groups[key]]
+
+
+def _batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    size = max(size, 1)
+    return (items[start : start + size] for start in range(0, len(items), size))
