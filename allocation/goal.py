@@ -24,6 +24,8 @@ class Goal:
     budget: float = DEFAULT_BUDGET
     # The least that one more read an instance must add to the aim.
     price: float = DEFAULT_PRICE
+    # The most reads of any one instance. None is no limit.
+    cap: int | None = None
 
     def __post_init__(self) -> None:
         if self.aim not in (None, *AIMS):
@@ -33,6 +35,10 @@ class Goal:
                 raise AllocationError(f"The {name} must be a number from 0, not {value}.")
             # NumPy's whole numbers could not be saved as JSON.
             object.__setattr__(self, name, float(value))
+        if self.cap is not None:
+            if not (self.cap >= 1 and self.cap % 1 == 0):
+                raise AllocationError(f"The cap must be a whole number from 1, not {self.cap}.")
+            object.__setattr__(self, "cap", int(self.cap))
 
     def settled(self, labels: ArrayLike) -> Self:
         """The same goal, with its aim and target as these labels make them."""

@@ -33,7 +33,7 @@ class Team:
     """Trains a team, and routes instances to its members, numbered as in `allocation.members`.
 
     Classes are numbered from 0. Without `classes`, they are counted in the labels and answers.
-    The default method asks in sequence, for the `Goal` of `aim`, `target`, `budget` and `price`.
+    The default method asks in sequence, for the `Goal` that `aim` to `cap` make.
     The others give each instance to one member, by networks that are trained with `settings`.
     """
 
@@ -49,12 +49,13 @@ class Team:
         target: int | None = None,
         budget: float = DEFAULT_BUDGET,
         price: float = DEFAULT_PRICE,
+        cap: int | None = None,
     ) -> None:
         if method not in METHODS:
             raise AllocationError(f'There is no method "{method}". Choose: {", ".join(METHODS)}.')
         self.method, self.seed, self.device = method, int(seed), choose_device(device)
         self.settings, self.classes = settings, classes
-        self.goal = Goal(aim, target, budget, price)
+        self.goal = Goal(aim, target, budget, price, cap)
         if method != DEFAULT and self.goal != Goal():
             raise AllocationError(
                 f'Only the default method has an aim and a budget, not "{method}".'

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from allocation.members import MISSING
 from allocation.sequence.answer_model import EASE, AnswerModel, Integers
 from allocation.sequence.kernel import Floats
 
@@ -31,16 +32,19 @@ def worth_of_asking(
     prices: Floats,
     allowed: NDArray[np.bool_],
     scarce: NDArray[np.bool_],
+    cap: int | None = None,
 ) -> Floats:
     """Expects each expert's gain over stopping, net of prices; 0 where they are not allowed.
 
-    A right decision earns its class's reward. No plan counts on a `scarce` expert for a later read.
+    A right decision earns its class's reward. No plan counts on a `scarce` expert for a later read,
+    or gives an instance more than `cap` reads in all.
     """
     beliefs, worth = model.beliefs(scores, answers), np.zeros(allowed.shape)
     stakes = beliefs.sum(axis=0) * rewards[:, None]
     # Even the truth itself would gain no more than this.
     most = stakes.sum(axis=0) - stakes.max(axis=0)
-    allowed = allowed & (most[:, None] > prices)
+    left = (cap or model.experts) - (answers != MISSING).sum(axis=1)
+    allowed = allowed & (most[:, None] > prices) & (left[:, None] > 0)
     kept = min(model.classes, _MOST_CLASSES)
     depth = max(reads for reads in (1, 2, 3) if kept**reads <= _MOST_RUNS)
     rows = np.flatnonzero(allowed.any(axis=1))
@@ -58,6 +62,7 @@ def worth_of_asking(
             _mistakes(model, truth[:, None]),
             model.right(scores, part, experts, truth[:, None]),
             prices[experts].astype(np.float32),
+            left[part],
         )
         offered = allowed[part, experts]
         found = plans.worth(offered & ~scarce[experts], min(depth, len(experts)))
@@ -84,6 +89,8 @@ class _Plans:
     # The chance of a right answer: ease × class × expert × instance.
     right: Floats
     price: Floats
+    # How many more reads each instance may have.
+    left: Integers
 
     def worth(self, may_follow: NDArray[np.bool_], depth: int) -> Floats:
         """Expert × instance. Later reads are by the most informative others who `may_follow`."""
@@ -133,6 +140,8 @@ class _Plans:
         if not later:
             return stop
         (theirs, price), *rest = later
+        planned = joint.ndim - self.joint.ndim + 1
+        price = np.where(planned < self.left, price, _PROHIBITIVE)
         joint = joint[..., None, :, :, :] * self._by_answer(theirs, 1)[..., 0, :]
         onward = self._value(right, joint, self._after(right, joint), rest).sum(axis=-3)
         return np.maximum(stop, onward - price * after.sum(axis=-3))

@@ -166,7 +166,7 @@ class Policy:
         scarce = np.zeros(len(room), bool)
         while True:
             worth = worth_of_asking(
-                self.model, self.rewards, scores, known, prices, allowed, scarce
+                self.model, self.rewards, scores, known, prices, allowed, scarce, self.goal.cap
             )
             net = np.column_stack([np.full(len(worth), _LEAST_WORTH), worth])
             members = assign(net, Limits([None if np.isinf(n) else int(n) for n in room]))

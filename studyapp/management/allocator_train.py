@@ -35,7 +35,7 @@ def train_team(options: Options, console: Console) -> None:
         raise InputError(f"{out}: there is already a team here. Choose another --out.")
     data = read_team_tables(options["features"], options["labels"], options["answers"])
     target = None if options["target"] is None else data.class_number(options["target"])
-    spending = {name: options[name] for name in ("aim", "budget", "price")}
+    spending = {name: options[name] for name in ("aim", "budget", "price", "cap")}
     team = Team(options["method"], seed, device, target=target, **spending)
     examples = Examples.checked(data.features, data.labels, data.answers)
     out.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,8 @@ Part = dict[str, Any]
 BUDGETS = (0.0, 0.05, 0.1, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0)
 # It is fixed beforehand, since the best point of a held-out curve would flatter a team.
 USUAL_BUDGET = DEFAULT_BUDGET
+# Each read of a cell waits for the last, so without a cap one doubtful cell holds up its case.
+MOST_READS_OF_A_CELL = 5
 
 
 def budgets_of(report: Part) -> list[float]:

@@ -12,7 +12,7 @@ from studyapp.analysis.data import Array
 from studyapp.teams.cross_validation import BASELINES, TEAM, CrossValidation, Routing
 from studyapp.teams.in_sequence import CLASS_SCORES
 from studyapp.teams.instances import FOLDS
-from studyapp.teams.points import BUDGETS, USUAL_BUDGET
+from studyapp.teams.points import BUDGETS, MOST_READS_OF_A_CELL, USUAL_BUDGET
 from studyapp.teams.report import Trial
 from studyapp.vision.devices import choose_device
 
@@ -32,7 +32,7 @@ def load_team(folder: Path) -> Team:
 def _fit(cv: CrossValidation, method: str, rows: Array, after: Step) -> Team:
     if method == TEAM:
         # With no least price, the budget alone says how much is asked.
-        team = Team(classes=2, aim="f1", target=1, price=0)
+        team = Team(classes=2, aim="f1", target=1, price=0, cap=MOST_READS_OF_A_CELL)
     else:
         team = Team(method, classes=2, device=choose_device())
     cells = cv.instances

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -111,10 +112,10 @@ def independent_experts(accuracies, prior):
     return AnswerModel(np.log([1 - prior, prior]), np.zeros(2), coefficients, 1 - np.eye(2))
 
 
-def worth(model, price):
+def worth(model, price, cap=None):
     none, everyone = np.full((1, model.experts), MISSING), np.ones((1, model.experts), bool)
     scores, prices = np.zeros((1, 4 + model.experts)), np.full(model.experts, price)
-    return worth_of_asking(model, np.ones(2), scores, none, prices, everyone, ~everyone[0])[0]
+    return worth_of_asking(model, np.ones(2), scores, none, prices, everyone, ~everyone[0], cap)[0]
 
 
 def test_a_read_is_valued_with_the_reads_that_may_follow_it():
@@ -126,6 +127,21 @@ def test_a_read_is_valued_with_the_reads_that_may_follow_it():
     # At evens, the majority of three is right .896 of the time, in 2 + 2 × .8 × .2 reads.
     expected = 0.896 - 0.5 - 0.01 * 2.32
     assert worth(independent_experts([0.8] * 3, 0.5), 0.01) == pytest.approx([expected] * 3, 1e-4)
+
+
+def test_no_plan_counts_on_a_read_past_the_cap():
+    # At evens, a second answer can only tie with the first, so two reads are worth just one.
+    for cap in (1, 2):
+        found = worth(independent_experts([0.8] * 3, 0.5), 0.01, cap)
+        assert found == pytest.approx([0.8 - 0.5 - 0.01] * 3, 1e-4)
+
+
+def test_no_instance_gets_more_reads_than_the_cap():
+    team, (features, _, answers) = trained(3, 2)
+    policy, scores = team.policy.with_budget(3, price=0), team.scores(features)
+    assert policy.consult(scores, answers).reads.max() == 3
+    capped = replace(policy, goal=replace(policy.goal, cap=2))
+    assert Policy.from_json(capped.to_json()).consult(scores, answers).reads.max() == 2
 
 
 def test_answers_are_combined_by_bayes_rule():
@@ -267,6 +283,7 @@ def test_a_saved_team_keeps_its_goal_and_its_decisions(tmp_path):
         (lambda _: Team(aim="auc"), 'no aim "auc"'),
         (lambda _: Team(budget=-1), "budget must be a number from 0"),
         (lambda _: Team(price=np.nan), "price must be a number from 0"),
+        (lambda _: Team(cap=1.5), "cap must be a whole number from 1"),
         (lambda _: Team("hemmer", budget=2), "Only the default"),
         (lambda _: Team(target=2).fit([[0], [1]], [0, 1], [[0], [1]]), "class from 0 to 1"),
         (lambda team: team.predict(np.zeros((1, 4)), [[0, 0]]), "3 experts, not 2"),

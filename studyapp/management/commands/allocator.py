@@ -62,6 +62,7 @@ class Command(base.Group):
             default=DEFAULT_PRICE,
             help="the least that one more read an instance must add (default: %(default)s)",
         )
+        train.add_argument("--cap", type=_count, metavar="N", help="the most reads of one instance")
         train.add_argument("--seed", type=_seed, default=0, metavar="N")
         add_device_option(train)
 
