@@ -92,6 +92,22 @@ def matched_pairs(marks: Array, reference: Reference, rule: Rule) -> list[tuple[
     return [(m, t) for m, t in near_pairs(marks, truths, radius_px).tolist()]
 
 
+def pairs_by_owner(marks: Array, owner: Array, reference: Reference, rule: Rule) -> Array:
+    """Rows of a mark and a truth: the `matched_pairs` of each owner's marks, by themselves."""
+    near = near_pairs(marks, reference.xy, reference.radius_px)
+    if rule == "any" or not len(near):
+        return near
+    whose = owner[near[:, 0]]
+    _, claim = np.unique(whose * len(reference.xy) + near[:, 1], return_inverse=True)
+    has_rival = (np.bincount(near[:, 0])[near[:, 0]] > 1) | (np.bincount(claim)[claim] > 1)
+    disputed = np.unique(whose[has_rival])
+    pairs = [near[~np.isin(whose, disputed)]]
+    for own in (np.flatnonzero(owner == one) for one in disputed):
+        mark, truth = np.transpose(matched_pairs(marks[own], reference, rule))
+        pairs.append(np.column_stack([own[mark], truth]))
+    return np.concatenate(pairs)
+
+
 class PointSets(NamedTuple):
     """Points in many versions at once, such as each group's voted marks."""
 
