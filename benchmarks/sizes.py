@@ -9,17 +9,18 @@ study is "large", on SQLite. FOLDER is a data folder for METAPHASE_DATA, and may
 import argparse
 import csv
 import json
-import subprocess
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import numpy as np
 import tomli_w
 from PIL import Image, ImageDraw
 
-from benchmarks.sizes_readers import SLUG
+from benchmarks.sizes_readings import SLUG
 from studyapp.formats.study.images import MAX_IMAGES
 from tests.hosting.installation import CHECKOUT
 from tests.processes import environment
@@ -48,10 +49,6 @@ class Size:
 
     def __str__(self) -> str:
         return f"{self.readers}x{self.images}" + f"x{self.cells}" * (self.cells != USUAL_CELLS)
-
-
-def python_of(checkout: Path) -> str:
-    return sys.executable if checkout == CHECKOUT else str(checkout / ".venv/bin/python")
 
 
 def write_csv(path: Path, header: str, rows: list[Any]) -> None:
@@ -95,20 +92,25 @@ def write_study(folder: Path, size: Size, **settings: Any) -> Path:
     return path
 
 
-def run_inside(checkout: Path, data: Path, *arguments: object) -> str:
-    """Runs that checkout's Python on the data folder, and gives what it prints."""
-    env = environment(METAPHASE_DATA=data, PYTHONPATH=checkout)
-    command = [python_of(checkout), *map(str, arguments)]
-    done = subprocess.run(command, env=env, cwd=checkout, stdout=subprocess.PIPE, check=True)
-    return done.stdout.decode()
+def inside(checkout: Path, data: Path, arguments: list[Any], **pipes: Any) -> Popen[bytes]:
+    """Starts that checkout's Python on the data folder, with this checkout's benchmarks."""
+    python = sys.executable if checkout == CHECKOUT else checkout / ".venv/bin/python"
+    env = environment(METAPHASE_DATA=data, PYTHONPATH=f"{checkout}{os.pathsep}{CHECKOUT}")
+    return Popen([python, *map(str, arguments)], env=env, cwd=checkout, **pipes)
 
 
-def build(data: Path, size: Size, checkout: Path = CHECKOUT, **settings: Any) -> None:
+def run_inside(checkout: Path, data: Path, arguments: list[Any], sent: str = "") -> str:
+    process = inside(checkout, data, arguments, stdin=PIPE, stdout=PIPE)
+    said = process.communicate(sent.encode())[0].decode()
+    assert process.returncode == 0, said
+    return said
+
+
+def build(data: Path, size: Size, checkout: Path = CHECKOUT) -> None:
     """The study's source files stay in `data`/source."""
-    file = write_study(data / "source", size, **settings)
-    run_inside(checkout, data, "-m", "studyapp", "study", "create", file)
-    readers = Path(__file__).with_name("sizes_readers.py")
-    made = run_inside(checkout, data, "-P", readers, size.readers)
+    file = write_study(data / "source", size)
+    run_inside(checkout, data, ["-m", "studyapp", "study", "create", file])
+    made = run_inside(checkout, data, ["-m", "benchmarks.sizes_readings", size.readers])
     (data / "made.json").write_text(made)
 
 

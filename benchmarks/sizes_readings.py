@@ -1,6 +1,6 @@
 """Fills the study of `benchmarks.sizes` with simulated readings, by bulk inserts.
 
-It runs inside an installation, by its path, and uses only what commit 1558896 has too. The first
+It runs inside an installation, and uses only what commit 1558896 has too. The first
 reader goes through the real services, and the others' rows are copies with marks of their own.
 """
 

@@ -1,0 +1,1 @@
+"""The benchmark that walks every page, API table and command. See `__main__.py`."""
