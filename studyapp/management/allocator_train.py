@@ -27,6 +27,7 @@ from studyapp.vision.devices import choose_device
 
 NAMES_FILE, COMPARISON_FILE = "names.json", "comparison.csv"
 FOLDS = 5
+_LISTED_EXPERTS = 20
 
 
 def train_team(options: Options, console: Console) -> None:
@@ -45,6 +46,7 @@ def train_team(options: Options, console: Console) -> None:
     if data.left_out:
         left_out = ", ".join(data.left_out)
         console.print(escape(f"Not learnt from, as row numbers, identifiers or labels: {left_out}"))
+    _warn_of_copies(console, data)
     everyone = Lineup(tuple(range(len(data.expert_names))))
     goal = team.goal.settled(data.labels)
     budgets = [budget for budget in BUDGETS if budget <= len(everyone.columns)]
@@ -76,6 +78,19 @@ def train_team(options: Options, console: Console) -> None:
     )
 
 
+def _warn_of_copies(console: Console, data: TeamTables) -> None:
+    """A copy of the labels among the features or experts would make any team look perfect."""
+    features = data.feature_names or [f"column {n}" for n in range(data.features.shape[1])]
+    columns = zip([*features, *data.expert_names], [*data.features.T, *data.answers.T], strict=True)
+    # Of two classes, either may have been numbered first.
+    labels = [data.labels, 1 - data.labels] if len(data.class_names) == 2 else [data.labels]
+    if copies := [name for name, column in columns if (column == labels).all(axis=1).any()]:
+        console.print(
+            escape(f"These give the label in every row: {', '.join(copies)}. ")
+            + "Delete any that is a copy of it, or the figures below mean nothing."
+        )
+
+
 def _print_comparison(
     console: Console,
     data: TeamTables,
@@ -91,7 +106,7 @@ def _print_comparison(
     leads = f"{METHOD_NAMES[method]}'s lead in {aim} (95%)"
     table = _table(title, "Method", "Accuracy", "F1", "Reads", "Classifier's share", leads)
     best = "best_expert" if goal.target is None else BEST_BY_F1
-    unbeaten = []
+    unbeaten, behind = [], 0.0
     for other in (other for other in METHOD_NAMES if other in of):
         lead, low, high = (100 * v for v in difference([ours], [of[other]], goal.target))
         table.add_row(
@@ -102,8 +117,15 @@ def _print_comparison(
         )
         if other != method and other in (best, "one_classifier") and not low > 0:
             unbeaten.append(METHOD_NAMES["best_expert" if other == best else other])
+        if other in (best, "best_expert"):
+            behind = max(behind, -lead)
     console.print(table)
     console.print(escape(f'F1 is that of "{data.class_names[scored]}". Reads are per instance.'))
+    if behind > 0:
+        console.print(
+            f"The team did worse than the best single expert, by {behind:.2g} points of {aim}. "
+            "That expert alone may serve you better."
+        )
     if unbeaten:
         console.print(f"These data do not show that the team beats {' or '.join(unbeaten)}.")
     if (data.answers == MISSING).any():
@@ -115,10 +137,15 @@ def _print_comparison(
 def _print_work(console: Console, data: TeamTables, ours: Outcome, scored: int) -> None:
     shares = accuracy_by_share(ours.members, ours.classified, ours.answers, ours.labels)
     table = _table("Who gets what first", "Member", "Share", "Right", "Classifier would be")
-    for member, who in enumerate(["classifier", *data.expert_names]):
-        rates = np.mean(ours.members == member), shares[member, member], shares[member, 0]
-        table.add_row(escape(who), *("" if np.isnan(rate) else f"{rate:.1%}" for rate in rates))
+    names = ["classifier", *data.expert_names]
+    first = (ours.members[:, None] == np.arange(len(names))).mean(axis=0)
+    busiest = 1 + np.argsort(-first[1:], kind="stable")[:_LISTED_EXPERTS]
+    for member in [0, *sorted(busiest)]:
+        rates = first[member], shares[member, member], shares[member, 0]
+        table.add_row(escape(names[member]), *("" if np.isnan(r) else f"{r:.1%}" for r in rates))
     console.print(table)
+    if unlisted := len(data.expert_names) - len(busiest):
+        console.print(f"{unlisted} further experts, each with no larger a share, are not listed.")
 
     if ours.by_budget:
         table = _table("Workload", "Budget", "Accuracy", "F1", "Reads")

@@ -270,6 +270,22 @@ def test_train_compares_on_held_out_cases_and_saves_a_team(training, unseen, tmp
         run(*words)
 
 
+@pytest.mark.slow
+def test_train_says_when_the_team_is_worse_than_an_expert_or_a_column_gives_the_label(
+    tmp_path, capsys
+):
+    random = np.random.default_rng(0)
+    labels = random.integers(2, size=40)
+    tables = {"features": {"x": random.normal(size=40)}, "labels": {"label": labels}}
+    tables["answers"] = {"ada": labels, "ben": random.integers(2, size=40)}
+    for name, table in tables.items():
+        pd.DataFrame(table).to_csv(tmp_path / name, index_label="id")
+    run("train", *(tmp_path / name for name in tables), "--out", tmp_path / "team", "--budget", 0)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "give the label in every row: ada." in printed
+    assert printed.index("did worse than the best single expert") < printed.index("Wrote the team")
+
+
 CLEAN = {
     "features": "id,x,y\na,0.5,1\nb,2,3\nc,4,5\n",
     "labels": "id,label,case\na,1,p\nb,0,p\nc,1,q\n",
@@ -291,6 +307,10 @@ def read(folder, **changed):
         {"labels": "id,label,case\na,1.0,P\nb,0,p\nc,１.,q\n"},
         {"answers": "id,label,Ben,Ada\na,1,NA,1.0\nb,0,0.0,1\nc,1,1,-\n"},
         {"answers": "id,Reader,answer\nb,Ben,0\na,ada,1\nb,ADA,1\nc,ben,1\nc,ben,1\n"},
+        {"features": "Image ID,x,y,Ground truth\na,0.5,1,1\nb,2,3,0\nc,4,5,1\n"},
+        {"labels": "file,truth,Patient ID\na,yes,p\nb,no,p\nc,yes,q\n"},
+        {"answers": "id,truth,ada,ben\na,1,True,\nb,0,YES,False\nc,1,,1\n"},
+        {"answers": "Image,Reader ID,Vote\nb,Ben,no\na,ada,yes\nb,ada,yes\nc,ben,yes\n"},
     ],
 )
 def test_tables_read_the_same_however_they_are_laid_out(tmp_path, changed):
@@ -299,6 +319,11 @@ def test_tables_read_the_same_however_they_are_laid_out(tmp_path, changed):
     assert (data.labels.tolist(), data.cases.tolist()) == ([1, 0, 1], ["p", "p", "q"])
     assert data.answers.tolist() == [[1, MISSING], [1, 0], [MISSING, 1]]
     assert data.expert_names == ["ada", "ben"]
+
+
+def test_an_expert_may_be_headed_by_their_role(tmp_path):
+    data = read(tmp_path, answers="id,radiologist,resident\na,1,0\n")
+    assert data.expert_names == ["radiologist", "resident"]
 
 
 def test_an_id_a_case_and_an_expert_are_one_however_they_were_saved(tmp_path):
@@ -323,7 +348,7 @@ def test_an_id_a_case_and_an_expert_are_one_however_they_were_saved(tmp_path):
         ({"labels": "id,label\na,1\na,0\n"}, "also on row 2"),
         ({"labels": "id,label\na,1\nb,NA\n"}, "row 3: there is no label"),
         ({"labels": "id,label,case\na,1,p\nb,0,\n"}, "row 3: case is empty"),
-        ({"answers": "id,ada\na,yes\n"}, 'ada answered "yes"'),
+        ({"answers": "id,ada\na,maybe\n"}, 'ada answered "maybe"'),
         ({"answers": "id,ada\nz,1\n"}, 'id "z" is not in'),
         ({"answers": "id,ada\na,1\na,0\n"}, "row 3: ada gave another answer"),
         ({"answers": "id,ada\na,\n"}, "there are no answers"),

@@ -16,10 +16,19 @@ from studyapp.formats.tables.numbers import NO_VALUE, parse_number
 from studyapp.formats.tables.reader import Row, Table, read_table
 from studyapp.formats.tables.row_numbers import is_row_number
 
-MAX_CLASSES, MAX_EXPERTS = 1000, 200
+MAX_CLASSES, MAX_EXPERTS = 1000, 500
+# Other headings for a column, each used only where the table lacks the column's own.
+_IDS = ("image_id", "image", "file", "filename", "file_name", "patch", "item_id", "item")
+_LABELS = ("truth", "ground_truth", "true_label", "gold_standard", "reference_standard")
+_ROLES = ("expert", "reader", "rater", "annotator", "radiologist", "pathologist")
+_EXPERTS = (*_ROLES, *(f"{role}_id" for role in _ROLES))
+_ANSWERS = ("answer", "vote", "response", "rating")
+_ID = dict.fromkeys(_IDS, "id")
+_INSTANCE = _ID | dict.fromkeys(("case_id", "patient", "patient_id"), "case")
 # A features or answers table may repeat these. They must never be taken for a feature or expert.
-_NOT_DATA = re.compile(r"(.+_)?id|label|case|patient")
-_CASE = dict.fromkeys(("case_id", "patient", "patient_id"), "case")
+_NOT_DATA = re.compile("|".join(["(.+_)?id", "label", "case", "patient", *_LABELS]))
+# Tables from different programs write these differently.
+_NO_AND_YES = (("0", "false", "no"), ("1", "true", "yes"))
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class TeamTables:
 
 def read_team_tables(features: Path, labels: Path, answers: Path) -> TeamTables:
     """Reads and joins the three tables. Instances are in the order of `labels`."""
-    table = read_table(labels, ["id", "label"], aliases=_CASE)
+    table = read_table(labels, ["id", "label"], aliases=_INSTANCE | dict.fromkeys(_LABELS, "label"))
     rows = _by_id(table)
     names: dict[str, str] = {}
     for row in rows.values():
@@ -62,7 +71,7 @@ def read_team_tables(features: Path, labels: Path, answers: Path) -> TeamTables:
     if features.suffix.lower() == ".npy":
         vectors = _read_array(features, len(ids), labels)
     else:
-        described = read_table(features, ["id"], aliases=_CASE)
+        described = read_table(features, ["id"], aliases=_INSTANCE)
         vectors, feature_names = read_features(described, ids, labels)
         left_out = [name for name in described.columns if name not in (*feature_names, "id")]
         if "case" not in table.columns:
@@ -169,16 +178,33 @@ def read_features(
     return np.array(values, np.float32), columns
 
 
+def _answer_aliases(names: Sequence[str]) -> dict[str, str]:
+    """In a table with a column for each expert, one of them may be headed "radiologist"."""
+    if set(names).isdisjoint(_EXPERTS) or set(names).isdisjoint(_ANSWERS):
+        return _ID | {"reader": "expert"}
+    return _ID | dict.fromkeys(_EXPERTS, "expert") | dict.fromkeys(_ANSWERS, "answer")
+
+
+def _with_synonyms(classes: dict[str, int]) -> dict[str, int]:
+    """Where the labels are no and yes, in any words, so may the answers be."""
+    for pair in zip(*_NO_AND_YES, strict=True):
+        if classes.keys() == set(pair):
+            return {
+                w: classes[n] for n, words in zip(pair, _NO_AND_YES, strict=True) for w in words
+            }
+    return classes
+
+
 def _read_answers(
     path: Path, ids: Sequence[str], classes: dict[str, int], labels: Path
 ) -> tuple[NDArray[np.int64], list[str]]:
-    table = read_table(path, ["id"], aliases={"reader": "expert"})
+    table, known = read_table(path, ["id"], aliases=_answer_aliases), _with_synonyms(classes)
     place = {key: index for index, key in enumerate(ids)}
     columns: dict[str, NDArray[np.int64]] = {}
     for row, expert, text in _answers_in(table, ids):
         if (index := place.get(_id(row.text("id")))) is None:
             raise row.error(f'id "{row.text("id")[:60]}" is not in {labels}.')
-        if (answer := classes.get(_spelling(text))) is None:
+        if (answer := known.get(_spelling(text))) is None:
             if text.casefold() in NO_VALUE:
                 continue
             raise row.error(
