@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from allocation.members import MISSING
 from studyapp.analysis.data import Array
-from studyapp.analysis.matching.many_readers import Marks, count_each, match_each
+from studyapp.analysis.matching.many_readers import Marks, count_each
 from studyapp.analysis.matching.marks_to_truth import match_one_to_one
 from studyapp.analysis.matching.scope import Scope
 from studyapp.analysis.matching.scoring import Counts, compare
@@ -130,7 +130,7 @@ def _instances_of(
     for reader, views in field.views.items():
         answers[~were_seen(found.xy, views), reader] = MISSING
     marks = Marks.of(field.marks)
-    mark, marked = match_each(marks, found.xy, field.radius_px).T
+    mark, marked = marks.matched(found.xy, field.radius_px, len(cells)).T
     answers[marked, marks.reader[mark]] = 1
     for reader in field.areas:
         answers[~field.in_area_of(reader, found.xy), reader] = MISSING

@@ -1,4 +1,4 @@
-"""Matches many readers' marks on one image at once, each reader's as if they stood alone."""
+"""Scores many readers' marks on one image at once, each reader's as if they stood alone."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from studyapp.analysis.data import Array
-from studyapp.analysis.matching.marks_to_truth import match_one_to_one, near_pairs
+from studyapp.analysis.data import Array, Reference
+from studyapp.analysis.matching.marks_to_truth import pairs_by_owner
 from studyapp.analysis.matching.scope import Scope
 from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.orientation import Point
@@ -24,19 +24,10 @@ class Marks(NamedTuple):
         readers = np.fromiter(by_reader, int)
         return cls(xy.reshape(-1, 2), readers.repeat([len(own) for own in by_reader.values()]))
 
-
-def match_each(marks: Marks, cells: Array, radius_px: float, sure: int | None = None) -> Array:
-    """Rows of (mark, cell), as `match_one_to_one` gives them for each reader."""
-    near = near_pairs(marks.xy, cells, radius_px)
-    mark, cell = near.T
-    reader = marks.reader[mark]
-    seat = reader * len(cells) + cell
-    crowded = np.unique(reader[(np.bincount(mark)[mark] > 1) | (np.bincount(seat)[seat] > 1)])
-    pairs = [near[~np.isin(reader, crowded)]]
-    for own in (np.flatnonzero(marks.reader == one) for one in crowded):
-        mark, cell = np.transpose(match_one_to_one(marks.xy[own], cells, radius_px, sure))
-        pairs.append(np.column_stack([own[mark], cell]))
-    return np.concatenate(pairs)
+    def matched(self, cells: Array, radius_px: float, sure: int) -> Array:
+        """Rows of a mark and a cell, one to one. Cells after the first `sure` are equivocal."""
+        reference = Reference(cells, np.arange(len(cells)) < sure, radius_px)
+        return pairs_by_owner(self.xy, self.reader, reference, "one_to_one")
 
 
 def count_each(
@@ -48,7 +39,7 @@ def count_each(
 ) -> dict[int, Counts]:
     """Each reader's counts, as `compare` gives them."""
     marks, cells = Marks.of(by_reader), np.reshape([*truths, *equivocal], (-1, 2))
-    mark, cell = match_each(marks, cells, radius_px, len(truths)).T
+    mark, cell = marks.matched(cells, radius_px, len(truths)).T
     scored, false = scope(cells) & (np.arange(len(cells)) < len(truths)), scope(marks.xy)
     false[mark] = False
     tp, fp = (
