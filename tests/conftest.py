@@ -6,6 +6,7 @@ from django.db import connection
 from django.test import Client
 from hypothesis import settings
 
+from tests.migrated import migrated_folder
 from tests.postgresql import PostgreSQL
 from tests.processes import Processes
 from tests.support import SMALL, make_study, reader_cookies
@@ -33,9 +34,16 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Django must use the tables that it finds. No database outlives its process anyway."""
+    return True
+
+
+@pytest.fixture(scope="session")
 def django_db_modify_db_settings():
-    """Starts PostgreSQL, if that is the database under test."""
-    if connection.vendor != "postgresql":
+    """Puts SQLite's tables in place, or starts PostgreSQL."""
+    if connection.vendor == "sqlite":
+        migrated_folder(connection.settings_dict["NAME"].parent)
         yield
         return
     server = PostgreSQL(connection.settings_dict["PORT"])

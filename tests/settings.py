@@ -5,6 +5,7 @@ import gc
 import os
 import shutil
 import tempfile
+from copy import deepcopy
 
 from tests.waiting import free_port
 
@@ -27,7 +28,13 @@ if os.environ.get("TEST_DATABASE") == "postgresql":
 from studyapp.settings import *  # noqa: E402, F403
 from studyapp.settings import DATABASES  # noqa: E402
 
+# A copy, as tests/reading/test_concurrency.py checks the product's own.
+DATABASES = deepcopy(DATABASES)
 # Under its own name, so that threads and other processes meet it, and its real locking.
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
 DATABASES["default"]["CONN_MAX_AGE"] = 0
+if "DATABASE_URL" not in os.environ:
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+# Or each test client would begin by listing every static file.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -277,6 +277,7 @@ def live_text(name, content):
 @pytest.mark.slow
 def test_every_address_admits_only_whom_it_should_and_keeps_text_as_text(db, tmp_path, settings):
     settings.SLIDES_DIR = tmp_path
+    settings.WHITENOISE_AUTOREFRESH = False  # As in the product.
     walk = Walk(Site(tmp_path))
     for letter in "OATX":
         call_command("account", "allow-slides", walk.site.staff[letter].user.username)

@@ -50,7 +50,8 @@ from studyapp.models import (
 )
 from studyapp.studies.services.deletion import throwaway_study_delete
 from tests.hosting.entering import any_database, command, entered, every_row  # noqa: F401
-from tests.stored.releases import BACKUP, PEOPLE, data_folder
+from tests.migrated import migrated_folder
+from tests.stored.releases import BACKUP, PEOPLE
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("any_database")]
 
@@ -59,7 +60,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("any_database")]
 def current(tmp_path_factory, django_db_blocker):
     """The stored installation at today's migrations, as a data folder and as a backup."""
     folder = tmp_path_factory.mktemp("current")
-    with django_db_blocker.unblock(), entered(data_folder(PEOPLE, folder / "data")):
+    with django_db_blocker.unblock(), entered(migrated_folder(folder / "data", PEOPLE)):
         migrate()
         command("backup", "--out", folder / BACKUP)
     return folder
@@ -396,6 +397,8 @@ def test_what_postgresql_refuses_is_named(data, out, tmp_path, url, change, word
 
 
 def test_an_installation_with_an_account_or_in_use_is_left_alone(good, target):
+    if not target[1]:
+        migrated_folder(target[0])
     with entered(*target):
         migrate(to_stay=True)
         key = (target[0] / KEY).read_text()

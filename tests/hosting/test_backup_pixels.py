@@ -8,6 +8,7 @@ import pytest
 from tests.hosting.installation import Installation
 from tests.imaging.slides import aperio_rgb, stained
 from tests.imaging.tile_answers import addresses
+from tests.migrated import migrated_folder
 
 STUDY = """slug = "pixels"
 title = "Pixels"
@@ -53,6 +54,7 @@ def test_slides_and_pictures_of_each_size_are_restored(processes, tmp_path):
         stained(size, seed).save(source / name)
     (source / "images.csv").write_text("image,mpp\n" + "".join(f"{n},0.252\n" for n in names))
     (source / "study.toml").write_text(STUDY)
+    migrated_folder(tmp_path / "old")
     old, new = (Installation(processes, tmp_path / name) for name in ("old", "new"))
     before = old.call(sent_to_readers, study_file=str(source / "study.toml"))
     assert [Path(master).suffix for master, *_ in before] == [".svs", ".jpg", ".jpg", ".png"]

@@ -16,8 +16,9 @@ from tests.hosting import inside
 from tests.hosting.entering import any_database, entered, exports  # noqa: F401
 from tests.hosting.installation import Installation
 from tests.hosting.room_client import RoomClient, request_headers
+from tests.migrated import migrated_folder
 from tests.stored.people_contents import SMALL
-from tests.stored.releases import PEOPLE, data_folder
+from tests.stored.releases import PEOPLE
 from tests.support import reader_link
 from tests.waiting import wait_for
 
@@ -106,7 +107,7 @@ def assert_is_one_moment_of(source, restored):
 
 def test_from_sqlite_to_postgresql_and_back(any_database, tmp_path, processes, postgresql):  # noqa: F811
     places = [
-        (data_folder(PEOPLE, tmp_path / "first"), ""),
+        (migrated_folder(tmp_path / "first", PEOPLE), ""),
         (tmp_path / "second", postgresql.new_database("under-load")),
         (tmp_path / "third", ""),
     ]

@@ -13,7 +13,8 @@ from studyapp.models import Reader
 from studyapp.recruiting.services.sign_ups import sign_ups_decline
 from studyapp.site import upkeep
 from tests.hosting.entering import any_database, entered  # noqa: F401
-from tests.stored.releases import PEOPLE, data_folder
+from tests.migrated import migrated_folder
+from tests.stored.releases import PEOPLE
 
 
 @pytest.mark.slow
@@ -26,7 +27,7 @@ def test_names_leave_the_file_and_its_log(any_database, tmp_path):  # noqa: F811
         reader_withdraw(reader=reader, by=None, now=timezone.now())
         return reader.study
 
-    with entered(data_folder(PEOPLE, tmp_path)):
+    with entered(migrated_folder(tmp_path, PEOPLE)):
         migrate()
         # As an earlier release erased, where SQLite is built without secure_delete.
         connection.cursor().execute("PRAGMA secure_delete=OFF")

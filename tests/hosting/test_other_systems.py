@@ -17,6 +17,7 @@ from django.db import connection
 from studyapp import disk
 from studyapp.settings import stores
 from studyapp.studies.services.upload_parts import part_append
+from tests.migrated import migrated_folder
 from tests.processes import METAPHASE, environment
 from tests.support import make_study
 from tests.waiting import free_port, wait_for
@@ -117,7 +118,7 @@ def test_on_windows_files_are_flushed_through_a_handle_that_can_write(tmp_path, 
 def test_the_server_takes_300_connections_when_started_with_a_macs_256_open_files(
     processes, tmp_path
 ):
-    port, env = free_port(), environment(METAPHASE_DATA=tmp_path / "data")
+    port, env = free_port(), environment(METAPHASE_DATA=migrated_folder(tmp_path / "data"))
     on_a_mac = ["sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh"]
     server = processes.start(*on_a_mac, *METAPHASE, "serve", "--port", port, env=env)
     wait_for(lambda: "Serving" in server.log.read_text())

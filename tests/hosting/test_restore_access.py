@@ -18,7 +18,6 @@ from studyapp.accounts.services import staff
 from studyapp.accounts.services.accounts import second_factor_reset
 from studyapp.domain.people import Person
 from studyapp.governance.services.erasure import reader_withdraw
-from studyapp.management.installation import migrate
 from studyapp.models import Analysis, Contact, Event, Mail, Reader, SignUp, Study
 from studyapp.reading.selectors import links
 from studyapp.reading.selectors.notices import unseen_notices
@@ -29,27 +28,20 @@ from studyapp.recruiting.services.mail import mails_send
 from studyapp.site import upkeep as site_upkeep
 from studyapp.studies.services.deletion import throwaway_study_delete
 from tests.hosting.entering import any_database, command, entered, every_row  # noqa: F401
+from tests.migrated import migrated_folder
 from tests.recruiting.mail_server import mail_server_for
-from tests.stored.releases import PEOPLE, SECRETS, data_folder
+from tests.stored.releases import PEOPLE, SECRETS
 from tests.support import reader_cookies, reader_link
 
 pytestmark = pytest.mark.usefixtures("any_database")
 STORED = json.loads((PEOPLE / SECRETS).read_text())
 
 
-@pytest.fixture(scope="module")
-def migrated(tmp_path_factory, django_db_blocker):
-    folder = tmp_path_factory.mktemp("migrated")
-    with django_db_blocker.unblock(), entered(data_folder(PEOPLE, folder)):
-        migrate()
-    return folder
-
-
 @pytest.fixture
-def backup(migrated, tmp_path, any_database):  # noqa: F811
+def backup(tmp_path, any_database):  # noqa: F811
     """Where to put one. The test is inside the installation."""
     (tmp_path / "backups").mkdir()
-    with entered(shutil.copytree(migrated, tmp_path / "data")):
+    with entered(migrated_folder(tmp_path / "data", PEOPLE)):
         yield tmp_path / "backups" / "night.zip"
 
 

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from copy import deepcopy
 
 import pytest
 from django.db import connection
+from django.db.utils import ConnectionHandler
 from django.utils import timezone
 
 from studyapp.models import Event, Mark, Reader
 from studyapp.reading.services.readers import reader_consent, readers_add
 from studyapp.reading.services.room import room_open
+from studyapp.settings import DATABASES
 from tests.support import added, bring_to, make_reader, make_study, numbered, send, shown, submit
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -75,7 +79,8 @@ def test_a_commit_survives_a_power_cut():
         "sqlite": {"PRAGMA journal_mode": "wal", "PRAGMA synchronous": 2},
         "postgresql": {"SHOW synchronous_commit": "on"},
     }
-    with connection.cursor() as cursor:
+    as_installed = ConnectionHandler(deepcopy(DATABASES))["default"]
+    with closing(as_installed), as_installed.cursor() as cursor:
         for question, answer in settings[connection.vendor].items():
             cursor.execute(question)
             assert cursor.fetchone() == (answer,)

@@ -23,6 +23,7 @@ from studyapp.setup.services.study_download import study_file_write
 from studyapp.studies.selectors.assistant import assistant_hash
 from studyapp.truth.services.point_import import point_import_set_thresholds
 from tests.hosting.installation import Installation
+from tests.migrated import migrated_folder
 from tests.setup.own_cards import (
     BROWN,
     GREEN,
@@ -171,6 +172,7 @@ def kept_cards(study_file=None):
 def test_they_come_back_from_a_backup(processes, tmp_path):
     write_own_cards(tmp_path / "source" / "lab")
     path = write_study(tmp_path / "source", images=1, ai={"table": "lab"}, **SMALL)
+    migrated_folder(tmp_path / "old")
     old, new = (Installation(processes, tmp_path / name) for name in ("old", "new"))
     before = old.call(kept_cards, study_file=str(path))
     old.run("backup", "--out", tmp_path / "backup.zip")
