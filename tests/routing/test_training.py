@@ -18,7 +18,7 @@ from studyapp.routing.selectors.verdicts import verdicts
 from studyapp.routing.services.team_upkeep import teams_run_upkeep
 from studyapp.routing.tasks import retrain
 from studyapp.teams import training
-from studyapp.teams.cross_validation import BASELINES
+from studyapp.teams.cross_validation import BASELINES, CrossValidation
 from studyapp.teams.points import point_of
 from tests.routing import world
 from tests.routing.stages import press
@@ -69,6 +69,13 @@ def test_a_team_learns_who_is_right_where_and_is_scored_on_cases_it_never_saw(
     curve = {point["budget"]: point["rows"][0] for point in found["points"]}
     assert all(row["reads"] <= budget for budget, row in curve.items())
     assert curve[0]["f1"]["value"] < curve[0.5]["f1"]["value"] < curve[1]["f1"]["value"]
+    # With no reads, the team is exactly its classifier, here from the folds' saved teams.
+    cv, tp, called = CrossValidation.load(version.folder, version.folds), 0, 0
+    for fold in range(5):
+        team, tested = Team.load(version.folder / f"fold-{fold}"), cv.folds == fold
+        said = team.classify(cv.instances.features[tested])
+        tp, called = tp + said @ cv.instances.labels[tested], called + said.sum()
+    assert (curve[0]["reads"], curve[0]["f1"]["value"]) == (0, 2 * tp / (called + true + 12))
     shares = found["shares"]
     assert shares["members"][:3] == ["Classifier", "R01", "R02"]
     assert [np.argmax(row["accuracy"]) for row in shares["rows"][:3]] == [0, 1, 2]
@@ -184,6 +191,7 @@ def test_a_routed_stage_starts_on_new_cases_only_and_its_decisions_are_learnt_fr
             press(ask, world.answer(ask.reader.code, ask.cell.image, (ask.cell.x, ask.cell.y)))
     reads = Ask.objects.exclude(answer=None).count()
     assert 16 <= reads <= 24
+    assert "No cell gets more than 5 reads" in researcher.get(f"/studies/{routed}/counts").text
     found = verdicts(routed)
     assert len(found) == 24
     for verdict in found:
