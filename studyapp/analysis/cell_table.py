@@ -1,7 +1,6 @@
 """Every cell that anyone pointed at: who marked it in each stage, and whether the AI did."""
 
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,8 @@ import pandas as pd
 from studyapp.analysis.candidates import has_two_passes, names_by_cell, stage_readings
 from studyapp.analysis.data import Array, StudyData, points_of
 from studyapp.analysis.matching.marks_to_cells import clusters
-from studyapp.analysis.matching.marks_to_truth import MARGIN_RADII, Rule, matched_pairs
-from studyapp.analysis.matching.scope import Scope, Where
+from studyapp.analysis.matching.marks_to_truth import MARGIN_RADII, Rule, pairs_by_owner
+from studyapp.analysis.matching.scope import EVERYWHERE, Scope, Where
 
 _AI = -1
 
@@ -25,7 +24,8 @@ class Cells:
         """Reader × cell: whether it was marked in these readings."""
         links = self.marked[self.marked["reading"].isin(readings.index)]
         matrix = np.zeros((len(data.readers), len(self.table)), bool)
-        matrix[data.reader_numbers(readings.loc[links["reading"]]), links["cell"]] = True
+        reader = data.reader_numbers(readings)[readings.index.get_indexer(links["reading"])]
+        matrix[reader, links["cell"]] = True
         return matrix
 
     def read_in(self, data: StudyData, readings: pd.DataFrame) -> Array:
@@ -45,49 +45,55 @@ def find_cells(data: StudyData, rule: Rule = "one_to_one") -> Cells:
         points = points[data.lies_in(_in_any_area(data, MARGIN_RADII), points)]
     xy, owner, score = points_of(points), points["reading"].to_numpy(), points["score"].to_numpy()
     cells: list[tuple] = []
-    marked = []
+    marked, names = [], data.images["image"].tolist()
     for image, rows in enumerate(data.rows_by_image(points)):
         truths, sure, radius_px = reference = data.references[image]
-        at_truth: dict[int, list[int]] = {
-            n: [] for n in np.flatnonzero(read[image](truths)).tolist()
-        }
-        spent: list[int] = []
-        for reading in np.unique(owner[rows]).tolist():
-            own = rows[owner[rows] == reading]
+        mark, truth = pairs_by_owner(xy[rows], owner[rows], reference, rule).T
+        inside, counts = np.ones(len(rows), bool), np.ones(len(mark), bool)
+        for reading in set(owner[rows].tolist()) if data.areas else ():
             contains = read[image] if reading == _AI else Scope(data.areas.get(reading))
-            pairs = matched_pairs(xy[own], reference, rule) if len(truths) else []
-            for mark, index in compress(pairs, contains(truths[[index for _, index in pairs]])):
-                at_truth[index].append(own[mark])
-            spent += [*own[[mark for mark, _ in pairs]], *own[~contains(xy[own])]]
-        rest = np.setdiff1d(rows, spent)
+            own = owner[rows] == reading
+            inside[own], counts[own[mark]] = (
+                contains(xy[rows[own]]),
+                contains(truths[truth[own[mark]]]),
+            )
+        inside[mark] = False
+        rest = np.sort(rows[inside])
         found: list[tuple[Array, bool | None, Array]] = [
-            (truths[index], bool(sure[index]) or None, np.array(hits, int))
-            for index, hits in at_truth.items()
+            (truths[index], bool(sure[index]) or None, rows[mark[counts & (truth == index)]])
+            for index in np.flatnonzero(read[image](truths))
         ]
         for cluster in clusters(xy[rest], owner[rest], radius_px):
             is_true = None if data.truth is None else False
             found.append((xy[rest[cluster]].mean(axis=0), is_true, rest[cluster]))
         for (x, y), is_true, members in found:
-            marked += [(len(cells), reading) for reading in set(owner[members].tolist()) - {_AI}]
+            marked.append(readings := np.unique(owner[members]))
             best = np.fmax.reduce(score[members], initial=np.nan)
-            name = data.images["image"].iat[image]
             equivocal = is_true is None and data.truth is not None
-            cells.append((name, x, y, is_true, equivocal, _AI in owner[members], best))
+            cells.append((names[image], x, y, is_true, equivocal, _AI in readings, best))
     table = pd.DataFrame(cells, columns=["image", "x", "y", "truth", "equivocal", "ai", "ai_score"])
     if data.regions:
         known = data.in_regions(table)
         table["truth"] = table["truth"].astype(object).where(known, None)
         table["equivocal"] &= known
-    return Cells(table, pd.DataFrame(marked, columns=["cell", "reading"], dtype=int))
+    links = pd.DataFrame(
+        {
+            "cell": np.repeat(np.arange(len(marked)), [len(some) for some in marked]),
+            "reading": np.concatenate([np.zeros(0, int), *marked]),
+        }
+    )
+    return Cells(table, links[links["reading"] != _AI])
 
 
 def _in_any_area(data: StudyData, radii: float = 0) -> list[Where]:
+    if not data.areas:
+        return [EVERYWHERE] * len(data.images)
     return replace(data, regions={}).scored_by(data.readings, radii=radii)
 
 
 def _showable(data: StudyData, ai: pd.DataFrame) -> pd.DataFrame:
     shown = data.readings_with_its_ai["ai_threshold"]
-    lowest = min([np.inf, *shown, *(data.settings.thresholds or ())])
+    lowest = min([np.inf, *shown.unique(), *(data.settings.thresholds or ())])
     return ai if lowest == np.inf else ai[~(ai["score"] < lowest)]
 
 

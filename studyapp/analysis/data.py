@@ -423,10 +423,10 @@ class StudyData:
         return pd.factorize(self.images["case"], sort=True)[0]
 
     def image_numbers(self, table: pd.DataFrame) -> Array:
-        return pd.Index(self.images["image"]).get_indexer(table["image"])
+        return _positions(table["image"], self.images["image"])
 
     def reader_numbers(self, table: pd.DataFrame) -> Array:
-        return pd.Index(self.readers["reader"]).get_indexer(table["reader"])
+        return _positions(table["reader"], self.readers["reader"])
 
     def grid(self, readings: pd.DataFrame, values: Any, absent: Any) -> Array:
         """A reader × image matrix, from at most one reading of each image by each reader."""
@@ -452,6 +452,12 @@ class StudyData:
         numbers = self.image_numbers(table)
         ends = np.cumsum(np.bincount(numbers, minlength=len(self.images)))
         return np.split(np.argsort(numbers, kind="stable"), ends[:-1])
+
+
+def _positions(names: pd.Series, among: pd.Series) -> Array:
+    """-1 for a name that is not there. Each different name is looked up once."""
+    codes, different = names.factorize(use_na_sentinel=False)
+    return pd.Index(among).get_indexer(different)[codes]
 
 
 def points_of(table: pd.DataFrame) -> Array:

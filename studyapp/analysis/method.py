@@ -8,7 +8,7 @@ import numpy as np
 from studyapp.analysis.inference.bootstrap import bootstrap_mean
 from studyapp.analysis.inference.interval import Estimate
 from studyapp.analysis.inference.jackknife import jackknife_mean
-from studyapp.analysis.inference.minimum_sizes import READERS_NEEDED
+from studyapp.analysis.inference.minimum_sizes import LARGEST_K, READERS_NEEDED
 from studyapp.analysis.matching.marks_to_truth import Rule
 from studyapp.analysis.measures.rates import Rate
 from studyapp.analysis.voting.reader_groups import Draw, Pool, draw_enough, draw_hundred
@@ -46,6 +46,10 @@ class Method:
         if self.is_published or k not in READERS_NEEDED:
             return usable
         return tuple(pool for pool in usable if len(pool) >= READERS_NEEDED[k]) or usable
+
+    def needs_cases(self, k: int) -> bool:
+        """Whether the interval of a mean over groups of k takes each case's counts."""
+        return not self.is_published and k <= LARGEST_K
 
     def mean(self, rate: Rate, draw: Draw, *, is_share: bool = True) -> Estimate:
         if self.is_published:

@@ -4,7 +4,7 @@ from math import inf, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+from scipy import special
 
 from studyapp.analysis.data import Array
 from studyapp.analysis.inference.interval import LEVEL
@@ -43,8 +43,8 @@ def obuchowski_rockette(figures: Array, covariance: Array) -> Test:
         spread = nan
     f = (difference / spread) ** 2
     ddf = denominator**2 * (readers - 1) / interaction**2 if interaction > 1e-20 else inf
-    half = float(scipy.stats.t.ppf((1 + LEVEL) / 2, ddf)) * spread
-    p = float(2 * scipy.stats.t.sf(sqrt(f), ddf))
+    half = float(special.stdtrit(ddf, (1 + LEVEL) / 2)) * spread
+    p = float(2 * special.stdtr(ddf, -sqrt(f)))
     low, high = difference - half, difference + half
     return Test(first, second, difference, low, high, spread, f, ddf, p, error, cov1, cov2, cov3)
 

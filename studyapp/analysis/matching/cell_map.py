@@ -10,10 +10,15 @@ from itertools import groupby
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
 
 from studyapp.analysis.data import Array, StudyData, points_of
-from studyapp.analysis.matching.marks_to_cells import MarkCluster, components, nearby_marks
+from studyapp.analysis.matching.marks_to_cells import (
+    MarkCluster,
+    components,
+    is_one_cell,
+    nearby_marks,
+    repeated_marks,
+)
 from studyapp.analysis.matching.marks_to_truth import MARGIN_RADII
 from studyapp.analysis.matching.scope import Where
 
@@ -50,6 +55,8 @@ class CellMap:
     ambiguous: Sequence[AmbiguousCluster] = ()
     # Set × reader × cell. None unless some reading is scored on only a part of its image.
     cell_scored: Array | None = None
+    # Set × reader × cell: second clicks, which win only where one vote is enough.
+    cell_repeats: Array | None = None
 
 
 def map_cells(
@@ -75,17 +82,22 @@ def map_cells(
     source = (layer - _TRUTH) * len(data.readers) + owner
 
     cell_of_point = np.full(len(points), -1)
+    is_repeat = np.zeros(len(points), bool)
     cell_image: list[int] = []
     ambiguous = []
     for image, rows in enumerate(data.rows_by_image(points)):
         radius_px = data.radius_px[image]
+        # With scopes each click may be scored by itself, which takes an ambiguous cluster.
+        if not (within or data.has_scopes):
+            marks = rows[layer[rows] >= 0]
+            is_repeat[marks[repeated_marks(xy[marks], source[marks], radius_px)]] = True
         for part in components(xy[rows], radius_px * _REACH):
             at = rows[part]
-            if len(at) == 1 or (
-                len(set(source[at])) == len(at) and pdist(xy[at]).max() <= radius_px
-            ):
-                # A piece that is plainly one equivocal cell counts for nothing.
-                if sure[at].all():
+            # A piece that is plainly one equivocal cell counts for nothing.
+            is_sure = sure[at].all()
+            whose = np.where(is_repeat[at] & is_sure, -1 - at, source[at])
+            if is_one_cell(xy[at], whose, radius_px):
+                if is_sure:
                     cell_of_point[at] = len(cell_image)
                     cell_image.append(image)
                 continue
@@ -109,6 +121,8 @@ def map_cells(
     cell_marked = np.zeros((len(sets), len(data.readers), len(cell_image)), bool)
     marks = plain & (layer >= 0)
     cell_marked[layer[marks], owner[marks], cell_of_point[marks]] = True
+    cell_repeats, again = np.zeros(cell_marked.shape, np.int16), plain & is_repeat
+    np.add.at(cell_repeats, (layer[again], owner[again], cell_of_point[again]), 1)
     first = np.ones_like(read) if unaided_first is None else unaided_first
     cell_map = CellMap(
         read,
@@ -119,6 +133,7 @@ def map_cells(
         cell_score,
         cell_marked,
         ambiguous,
+        cell_repeats=cell_repeats if again.any() else None,
     )
     if within is None and not data.has_scopes:
         return cell_map

@@ -118,6 +118,11 @@ class PointSets(NamedTuple):
         return PointSets(self.xy, self.present & ~gone)
 
 
+def how_many(flags: Array) -> Array:
+    """In each row. NumPy's sum takes many times as long on short rows."""
+    return flags.T.copy().sum(axis=0, dtype=np.int32)
+
+
 def match_points(
     first: PointSets, second: PointSets, radius_px: float, rule: Rule, favoured: Array | None = None
 ) -> tuple[Array, Array]:
@@ -127,20 +132,35 @@ def match_points(
     """
     if not (first.present.any() and second.present.any()):
         return np.zeros_like(first.present), np.zeros_like(second.present)
-    offset = first.xy[:, :, None] - second.xy[:, None]
-    distance = np.hypot(offset[..., 0], offset[..., 1])
-    near = (distance <= radius_px + SLACK_PX) & first.present[:, :, None] & second.present[:, None]
-    first_near, second_near = near.any(axis=2), near.any(axis=1)
+    # Versions run along the last axis here, where NumPy is quickest.
+    one, other = (np.ascontiguousarray(side.xy.T) for side in (first, second))
+    offset = one[:, :, None] - other[:, None]
+    distance = np.sqrt(offset[0] ** 2 + offset[1] ** 2)
+    near = first.present.T.copy()[:, None] & second.present.T.copy()
+    near &= distance <= radius_px + SLACK_PX
+    first_near, second_near = near.any(axis=1), near.any(axis=0)
     if rule == "any":
-        return first_near, second_near
+        return first_near.T, second_near.T
+    # Only where some point has two partners is there anything to decide.
+    pairs = near.sum(axis=(0, 1), dtype=np.int32)
+    fewest = np.minimum(how_many(first_near.T), how_many(second_near.T))
+    if len(rivals := np.flatnonzero(pairs > fewest)):
+        distance = np.broadcast_to(distance, near.shape)[..., rivals].transpose(2, 0, 1)
+        if favoured is not None:
+            distance -= SLACK_PX * np.broadcast_to(favoured, first.present.shape)[rivals, :, None]
+        near = near[..., rivals].transpose(2, 0, 1)
+        first_near.T[rivals], second_near.T[rivals] = _settled(distance, near, radius_px)
+    return first_near.T, second_near.T
 
-    if favoured is not None:
-        distance = distance - SLACK_PX * favoured[:, :, None]
+
+def _settled(distance: Array, near: Array, radius_px: float) -> tuple[Array, Array]:
+    """From version × point × point, which points of each side the best assignment matches."""
+    first_near, second_near = near.any(axis=2), near.any(axis=1)
     # Where every point of one side has a nearest partner to itself, no assignment does better.
     distance = np.where(near, distance, np.inf)
     chosen_second, chosen_first = _nearest(distance, first_near), _nearest(distance.mT, second_near)
-    first_unique = chosen_second.sum(axis=1) == first_near.sum(axis=1)
-    second_unique = chosen_first.sum(axis=1) == second_near.sum(axis=1)
+    first_unique = how_many(chosen_second) == how_many(first_near)
+    second_unique = how_many(chosen_first) == how_many(second_near)
     first_matched = np.where(first_unique[:, None], first_near, chosen_first)
     second_matched = np.where(first_unique[:, None], chosen_second, second_near)
     too_far = (radius_px + 1) * (min(distance.shape[1:]) + 1)

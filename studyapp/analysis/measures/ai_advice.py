@@ -52,12 +52,14 @@ def proposals_in(data: StudyData, readings: pd.DataFrame, thresholds: Array) -> 
     """For each reading, how many in its area reach its threshold."""
     assert data.ai is not None
     xy, rows = points_of(data.ai), data.rows_by_image(data.ai)
-    scores, counts = data.ai["score"].fillna(0).to_numpy(), []
-    images = data.image_numbers(readings)
-    for reading, image, threshold in zip(readings.index, images, thresholds, strict=True):
-        shown = rows[image][scores[rows[image]] >= threshold]
-        counts.append(Scope(data.areas.get(reading)).contains(xy[shown]).sum())
-    return np.array(counts)
+    scores, counts = data.ai["score"].fillna(0).to_numpy(), np.zeros(len(readings), int)
+    numbers, thresholds = readings.index.to_numpy(), np.asarray(thresholds, float)
+    for proposals, own in zip(rows, data.rows_by_image(readings), strict=True):
+        shown = scores[proposals] >= thresholds[own, None]
+        for row, reading in enumerate(numbers[own].tolist() if data.areas else ()):
+            shown[row] &= Scope(data.areas.get(reading)).contains(xy[proposals])
+        counts[own] = shown.sum(axis=1)
+    return counts
 
 
 def advice_in(data: StudyData, aided: pd.DataFrame) -> Advice:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,16 @@ from studyapp.analysis.measures.rates import Rate, leave_cases_out, ratio
 from studyapp.analysis.method import Method
 from studyapp.analysis.voting.reader_groups import Pool
 from studyapp.domain.replay import Logged, replay_steps
+
+_BLANKS: dict[str, Any] = {
+    "proposal": 0,
+    "marks": [],
+    "mark": "",
+    "x": 0,
+    "y": 0,
+    "confidence": None,
+}
+_SWITCHED = {on: _BLANKS | {"ai_on": on} for on in (False, True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +91,10 @@ def _boxes_shown(data: StudyData, aided: pd.DataFrame) -> Array:
         boxes = np.fmax(boxes, aided["cards_opened"].to_numpy())
     # Readers in an arm or a condition without cards could open none, so they have no rate.
     arms = [data.readers_by_arm[arm.name] for arm in data.settings.arms if arm.cards is False]
-    has_cards = [data.settings.condition(name).cards for name in aided["condition"]]
+    with_cards = [
+        name for name in aided["condition"].unique() if data.settings.condition(name).cards
+    ]
+    has_cards = aided["condition"].isin(with_cards).to_numpy()
     in_such_an_arm = np.isin(data.reader_numbers(aided), [*set().union(*arms)])
     return np.where(has_cards & ~in_such_an_arm, boxes, np.nan)
 
@@ -112,7 +126,6 @@ def _from_events(data: StudyData, aided: pd.DataFrame) -> tuple[pd.DataFrame, pd
 
 def _logged(rows: Array) -> Iterator[Logged]:
     """Rows as events to replay. Timing needs no marks or boxes, so blanks stand in for them."""
-    blanks = {"proposal": 0, "marks": [], "mark": "", "x": 0, "y": 0, "confidence": None}
-    for load, seq, client_ms, kind, switch, arrived_in_load in rows:
-        fields = blanks | ({} if np.isnan(switch) else {"ai_on": bool(switch)})
+    for load, seq, client_ms, kind, switch, arrived_in_load in rows.tolist():
+        fields = _SWITCHED.get(switch, _BLANKS)
         yield Logged(load, seq, client_ms, kind, fields, arrived_in_load or None)

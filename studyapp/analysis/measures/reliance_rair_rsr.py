@@ -5,6 +5,8 @@ Relative AI reliance (RAIR) is correct AI reliance (cair) out of that and under-
 self-reliance (RSR) is correct self-reliance (csr) out of that and over-reliance.
 """
 
+import numpy as np
+
 from studyapp.analysis.data import Array
 from studyapp.analysis.matching.marks_to_truth import PointSets, Rule, match_points
 from studyapp.analysis.measures.rates import CountArrays, Rate, share
@@ -37,6 +39,29 @@ def events_at(sites: Array, kind: str, before: Array, ai: Array, after: Array) -
     }
 
 
+def events_on_one_spot(before: Array, ai: Array, after: Array, rule: Rule) -> CountArrays:
+    """The four "neg" events, from how many false points lie all within reach of each other."""
+    marked_before, marked_after = before > 0, after > 0
+    if rule == "any":
+        own_errors = before * ~ai
+        repeated = own_errors * marked_after
+    else:
+        own_errors = before - (ai & marked_before)
+        repeated = np.minimum(own_errors, after - (ai & marked_after))
+    return _false_events(ai & ~marked_before, marked_after, own_errors - repeated, repeated)
+
+
+def _false_events(
+    reader_right: Array, swayed: Array, corrected: Array, repeated: Array
+) -> CountArrays:
+    return {
+        "csr_neg": reader_right & ~swayed,
+        "over_neg": reader_right & swayed,
+        "cair_neg": corrected,
+        "under_neg": repeated,
+    }
+
+
 def events_among_false_points(
     before: PointSets, ai: PointSets, after: PointSets, radius_px: float, rule: Rule
 ) -> CountArrays:
@@ -47,9 +72,4 @@ def events_among_false_points(
     reader_right, own_errors = ai.present & ~marked_before, before.without(before_at_ai)
     unspent = after.without(after_at_ai) if rule == "one_to_one" else after
     repeated = match_points(own_errors, unspent, radius_px, rule)[0]
-    return {
-        "csr_neg": reader_right & ~marked_after,
-        "over_neg": reader_right & marked_after,
-        "cair_neg": own_errors.present & ~repeated,
-        "under_neg": repeated,
-    }
+    return _false_events(reader_right, marked_after, own_errors.present & ~repeated, repeated)

@@ -1,15 +1,13 @@
 """Marks as the ratings that ROC and FROC analysis take, on the images that everyone read."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
-from studyapp.analysis.data import Array, StudyData, points_of
+from studyapp.analysis.data import Array, Reference, StudyData, points_of
 from studyapp.analysis.design import Panel
-from studyapp.analysis.matching.marks_to_truth import SLACK_PX, truths_in_reach
+from studyapp.analysis.matching.marks_to_truth import near_pairs
 from studyapp.analysis.matching.scope import Scope
 from studyapp.analysis.measures.auc import Area, area
 
@@ -43,6 +41,17 @@ class Ratings:
         return area(self.of_lesions, negatives, case[image], case[free], 1 / lesions[image])
 
 
+def _nearest_truth(xy: Array, reference: Reference, scored: Array) -> Array:
+    """For each mark its index, or -1 if none is in reach. One that is `scored` wins a tie."""
+    mark, truth = near_pairs(xy, reference.xy, reference.radius_px).T
+    distance = np.sqrt(((xy[mark] - reference.xy[truth]) ** 2).sum(axis=1))
+    order = np.lexsort((~scored[truth], distance, mark))
+    first = order[np.unique(mark[order], return_index=True)[1]]
+    nearest = np.full(len(xy), -1)
+    nearest[mark[first]] = truth[first]
+    return nearest
+
+
 def ratings(data: StudyData, panel: Panel, *, partial: bool = False) -> Ratings:
     """`partial` takes every image that anyone read, with NaN where one was not. It has no areas.
 
@@ -65,33 +74,35 @@ def ratings(data: StudyData, panel: Panel, *, partial: bool = False) -> Ratings:
     of_images = np.full((len(panel.sets), len(readers), len(complete)), -np.inf)
     of_lesions = np.full((*of_images.shape[:2], lesions.sum()), -np.inf)
     of_images[~read[..., complete]] = np.nan
-    false_marks = []
-    xy = points_of(data.marks)
-    confidence = data.marks["confidence"].to_numpy() if has_confidence else np.ones(len(xy))
-    rate_image: Callable[[Array], float] = max if has_confidence else len
-    marks_of = data.marks.groupby("reading").indices
+    whose = np.full((data.readings.index.max() + 1, 3), -1)
     for condition, one in enumerate(panel.sets):
         reading = data.grid(one.readings, one.readings.index, -1)[readers][:, complete]
-        for (reader, at), number in np.ndenumerate(reading):
-            if (rows := marks_of.get(number)) is None:
-                continue
-            reference = data.references[complete[at]]
-            near = truths_in_reach(xy[rows], reference)
-            sure, lesion = scored[at][near], np.cumsum(scored[at])[near] - 1
-            distance = cdist(xy[rows], reference.xy[near])
-            distance[distance > reference.radius_px + SLACK_PX] = np.inf
-            to_sure, to_other = (distance[:, k].min(axis=1, initial=np.inf) for k in (sure, ~sure))
-            kept = (to_sure <= to_other) & (np.isfinite(to_sure) | scopes[at].contains(xy[rows]))
-            rows, distance = rows[kept], distance[kept]
-            if len(rows):
-                of_images[condition, reader, at] = rate_image(confidence[rows])
-            # As in FROC studies, a mark goes to its nearest lesion, which keeps its best rating.
-            for rating, to_lesions in zip(confidence[rows].tolist(), distance, strict=True):
-                if np.isfinite(to_lesions).any():
-                    cell = condition, reader, first_lesion[at] + lesion[to_lesions.argmin()]
-                    of_lesions[cell] = max(of_lesions[cell], rating)
-                else:
-                    false_marks.append((condition, reader, at, rating))
+        at = np.argwhere(reading >= 0)
+        whose[reading[reading >= 0]] = np.column_stack([np.full(len(at), condition), at])
+    xy, whose = points_of(data.marks), whose[data.marks["reading"].to_numpy(int)]
+    confidence = data.marks["confidence"].to_numpy() if has_confidence else np.ones(len(xy))
+    kept, lesion, rows_of = (
+        np.zeros(len(xy), bool),
+        np.full(len(xy), -1),
+        data.rows_by_image(data.marks),
+    )
+    for at, image in enumerate(complete):
+        rows = rows_of[image][whose[rows_of[image], 0] >= 0]
+        nearest = _nearest_truth(xy[rows], data.references[image], scored[at])
+        is_hit = np.append(scored[at], False)[nearest]
+        kept[rows] = is_hit | ((nearest < 0) & scopes[at].contains(xy[rows]))
+        lesion[rows[is_hit]] = first_lesion[at] + np.cumsum(scored[at])[nearest[is_hit]] - 1
+    if has_confidence:
+        np.maximum.at(of_images, tuple(whose[kept].T), confidence[kept])
+    else:
+        of_images[*whose[kept].T] = 0
+        np.add.at(of_images, tuple(whose[kept].T), 1)
+    # As in FROC studies, a mark goes to its nearest lesion, which keeps its best rating.
+    hits = lesion >= 0
+    np.maximum.at(of_lesions, (*whose[hits, :2].T, lesion[hits]), confidence[hits])
+    false = np.flatnonzero(kept & ~hits)
+    false = false[np.lexsort(whose[false].T[::-1])]
+    false_marks = list(zip(*whose[false].T.tolist(), confidence[false].tolist(), strict=True))
     return Ratings(
         has_confidence,
         panel.conditions,

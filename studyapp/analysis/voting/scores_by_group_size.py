@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from studyapp.analysis.method import Method
 from studyapp.analysis.voting.majority_vote import count_votes
 from studyapp.analysis.voting.reader_groups import Draw, Pool, union
 
-_GROUPS_AT_ONCE = 4096
+# Groups times cases, and groups times readers.
+_COUNTS_AT_ONCE = 2**22
 SMALLEST_POOL = 3
 
 # A metric and the number of its set of readings. Reliance belongs to set 1.
@@ -88,14 +90,18 @@ def _counts_by_draw(
     cell_map: CellMap, draws: Sequence[Draw], case_of_image: Array, method: Method
 ) -> Iterator[tuple[Draw, CountArrays]]:
     """Each draw with its counts. Small draws are voted together, which is quicker."""
-    batch_of = np.cumsum([len(draw.members) for draw in draws]) // _GROUPS_AT_ONCE
-    for number in np.unique(batch_of):
-        batch = [draws[index] for index in np.flatnonzero(batch_of == number).tolist()]
-        members = np.concatenate([draw.members for draw in batch])
-        counts, start = count_votes(cell_map, members, case_of_image, method.rule), 0
-        for draw in batch:
-            rows = slice(start, start := start + len(draw.members))
-            yield draw, {name: count[rows] for name, count in counts.items()}
+    for by_case in (True, False):
+        alike = [draw for draw in draws if method.needs_cases(draw.k) == by_case]
+        column = case_of_image * by_case
+        widest = max(column.max() + 1, len(cell_map.read))
+        batch_of = np.cumsum([len(draw.members) for draw in alike]) * widest // _COUNTS_AT_ONCE
+        for number in np.unique(batch_of):
+            batch = [alike[index] for index in np.flatnonzero(batch_of == number).tolist()]
+            members = np.concatenate([draw.members for draw in batch])
+            counts, start = count_votes(cell_map, members, column, method.rule), 0
+            for draw in batch:
+                rows = slice(start, start := start + len(draw.members))
+                yield draw, {name: count[rows] for name, count in counts.items()}
 
 
 def measures(counts: CountArrays) -> dict[Measure, rates.Rate]:
@@ -107,7 +113,12 @@ def measures(counts: CountArrays) -> dict[Measure, rates.Rate]:
 
 
 def score(counts: CountArrays, draw: Draw, method: Method) -> GroupScores:
-    totals = {name: rates.leave_cases_out(count) for name, count in counts.items()}
+    sums = (
+        rates.leave_cases_out
+        if method.needs_cases(draw.k)
+        else partial(np.sum, axis=-1, keepdims=True)
+    )
+    totals = {name: sums(count) for name, count in counts.items()}
     found = measures(totals)
     return GroupScores(
         draw,

@@ -13,8 +13,11 @@ SIZES = (3, 5, 7, 9)
 def reads_until_settled(votes: Array) -> Array:
     """How many votes, in order along the last axis, it takes to give either side a majority."""
     k = votes.shape[-1]
-    yes = votes.cumsum(axis=-1, dtype=np.int8)
-    return (np.maximum(yes, np.arange(1, k + 1, dtype=np.int8) - yes) > k // 2).argmax(axis=-1) + 1
+    yes, asked = np.zeros(votes.shape[:-1], np.int8), np.ones(votes.shape[:-1], np.int8)
+    for turn in range(1, k):
+        yes += votes[..., turn - 1]
+        asked += (yes <= k // 2) & (turn - yes <= k // 2)
+    return asked
 
 
 def sequential_panels(found: Candidates, seed: int) -> pd.DataFrame:
@@ -27,9 +30,10 @@ def sequential_panels(found: Candidates, seed: int) -> pd.DataFrame:
         reads = images = referred = raised = 0
         for image in range(found.read_images.shape[1]):
             able = panels[found.read_images[panels, image].all(axis=1)]
-            votes = found.marked[:, found.image == image].T[:, able]  # cell × panel × turn
+            cells = found.image == image
+            votes = found.marked[:, cells][able.T].T  # cell × panel × turn
             if found.in_area is not None:
-                votes &= found.in_area[:, found.image == image].T[:, able].all(-1, keepdims=True)
+                votes &= found.in_area[:, cells][able.T].T.all(-1, keepdims=True)
             asked = reads_until_settled(votes)
             reads += asked.max(axis=0, initial=least).sum()
             images += len(able)
