@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -210,7 +210,7 @@ def _code_table(
         free = {column for column in kept if column in _FREE_TEXT or column not in known}
         rows = chain(first, rows)
         if path.name.lower() == _LOG:
-            rows = (replace(row, cells=asked.without_free_text(row.cells)) for row in rows)
+            rows = (row.with_cells(asked.without_free_text(row.cells)) for row in rows)
         else:
             rows = (r for r in rows if r.text("question") not in asked.private and _is_shown(r))
         free_if_verbatim = free - _VALUE

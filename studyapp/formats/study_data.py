@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 from math import nan
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import pandas as pd
 
 from studyapp.analysis.data import ANSWER_COLUMNS, StudyData
 from studyapp.analysis.reading_order import rotated_conditions
+from studyapp.collector import without_collector
 from studyapp.domain.counting_area import Area
 from studyapp.domain.coverage import Viewport
 from studyapp.domain.errors import InputError
@@ -60,7 +62,7 @@ from studyapp.formats.study.readings import (
     Key,
 )
 from studyapp.formats.tables.numbers import NO_VALUE
-from studyapp.formats.tables.reader import read_table
+from studyapp.formats.tables.reader import discard, read_table
 from studyapp.formats.tables.row_values import says_yes
 
 TABLES = tuple(
@@ -75,6 +77,7 @@ _OF_MARKS = ("readings.csv", "truth.csv", "ai.csv")
 _DETAIL_TYPES = dict.fromkeys(DETAILS, float) | {"aided": bool, "condition": str}
 
 
+@without_collector()
 def read_study_data(
     folder: Path | str, *, with_log: bool = True, stored: bool = False
 ) -> StudyData:
@@ -151,7 +154,7 @@ class _Rows(NamedTuple):
     """What the tables of readings, marks and answers come to, with everyone still in them."""
 
     readings: Details
-    marks: list[tuple[Key, MarkRow]]
+    marks: list[MarkRow]
     answers: AnswerTables
     proposals: dict[str, pd.DataFrame]
     names: ConditionNames
@@ -165,13 +168,12 @@ def _rows(folder: FolderFiles, readers: Readers, missing: pd.DataFrame) -> _Rows
     plan, notes, is_listed = folder.plan, folder.notes, folder.file("readings.csv").exists()
     listed = folder.rows("readings.csv", ["reader", "stage", "image"]) if is_listed else []
     before = len(notes)
-    marked = (
-        folder.points.marks(folder.file("marks.csv"), ALIASES, is_listed)
+    marks = (
+        folder.points.marks(folder.file("marks.csv"), ALIASES, is_listed, folder.key)
         if folder.has_marks
         else []
     )
-    marks = [(folder.key(mark.row, mark.image), mark) for mark in marked]
-    stating = [*listed, *(mark.row for mark in marked if not folder.points.plainly)]
+    stating = [*listed, *(mark.row for mark in marks if not folder.points.plainly)]
     is_named = plan.is_named or not all(map(has_a_usual_condition, stating))
     # The notes go in the order of the tables, though the marks had to be read first.
     of_marks, notes[before:] = notes[before:], []
@@ -185,9 +187,8 @@ def _rows(folder: FolderFiles, readers: Readers, missing: pd.DataFrame) -> _Rows
     names = ConditionNames(plan, [*stating, *(answers or []) * is_linked], ais, notes)
     has_scores = {name: bool(table["score"].notna().all()) for name, table in proposals.items()}
     conditions = Conditions(plan, names, has_scores, listed)
-    mark_rows = [(key, mark.row) for key, mark in marks]
     placed = area_rows(folder)
-    signs = [*mark_rows, *(placed if not is_listed else ())]
+    signs = chain(((mark.key, mark.row) for mark in marks), () if is_listed else placed)
     readings = read_readings(folder, listed if is_listed else None, signs, readers, conditions)
     notes += of_answers
     tables = AnswerTables()
@@ -200,10 +201,11 @@ def _rows(folder: FolderFiles, readers: Readers, missing: pd.DataFrame) -> _Rows
         key: details
         for key, details in readings.items()
         if folder.has_marks
-        and details["condition"] not in glass
+        and details.condition not in glass
         and key[3] not in plan.tutorial.images
     }
-    unplaced = without_an_area(folder, on_screen, areas, dict(mark_rows))
+    unplaced = without_an_area(folder, on_screen, areas, {mark.key: mark.row for mark in marks})
+    discard(listed)
     return _Rows(readings, marks, tables, proposals, names, glass, areas, unplaced)
 
 
@@ -213,26 +215,28 @@ def _of_readings(folder: FolderFiles, with_log: bool) -> StudyData:
     readers = read_readers(folder.file("readers.csv"), ALIASES, folder.names)
     missing = read_missing(folder)
     rows, excluded = _rows(folder, readers, missing), excluded_of(readers)
-    details = {k: v for k, v in rows.readings.items() if k[3] not in folder.plan.tutorial.images}
-    details = {key: own for key, own in details.items() if key not in rows.unplaced}
-    _require_data(folder, [key[0] for key in details], excluded)
+    left_out = {*folder.plan.tutorial.images}
+    details = {
+        k: v for k, v in rows.readings.items() if not (k[3] in left_out or k in rows.unplaced)
+    }
+    _require_data(folder, {key[0] for key in details}, excluded)
     keys = sorted(key for key in details if key[0] not in excluded)
-    marked = [k for k in keys if folder.has_marks and details[k]["condition"] not in rows.glass]
+    marked = [k for k in keys if folder.has_marks and details[k].condition not in rows.glass]
     number = {key: index for index, key in enumerate(dict.fromkeys([*marked, *keys]))}
-    every = frame([(*key, *map(details[key].get, DETAILS)) for key in number], *READING, *DETAILS)
+    marks = marks_table(folder, rows.marks, rows.readings, number)
+    discard(mark.row for mark in rows.marks)
+    rows.marks.clear()
+    every = frame([key + details[key] for key in number], *READING, *DETAILS)
     every.loc[every["condition"].isin(rows.glass), "seconds"] = nan
-    marks, forms = (
-        marks_table(folder, rows.marks, rows.readings, number),
-        _forms(folder, rows.names),
-    )
+    forms = _forms(folder, rows.names)
     missing, forms = (table[~table["reader"].isin(excluded)] for table in (missing, forms))
 
-    read = set(every["image"])
+    read = set(every["image"].unique())
     _note_unread(folder, read)
-    treatments = rows.names.described(set(every["condition"]), rows.glass)
+    treatments = rows.names.described(set(every["condition"].unique()), rows.glass)
     names = [one.name for one in treatments]
     rotated = folder.plan.schedule.crossed or rotated_conditions(every, names)
-    aided = {key: index for key, index in number.items() if details[key]["aided"]}
+    aided = {key: index for key, index in number.items() if details[key].aided}
     log = read_log(folder.file("events.csv"), aided, folder.notes) if with_log else []
     data = StudyData(
         settings=replace(

@@ -44,9 +44,7 @@ def _locked(path: Path, start: int) -> Iterator[reader.Row]:
         if batch < len(offsets):
             file.seek(offsets[batch])
             for cells in islice(csv.reader(file), skipped, None):
-                yield reader.Row(
-                    0, dict(zip(table.columns, map(unescape, cells), strict=False)), table
-                )
+                yield table.row(0, dict(zip(table.header, map(unescape, cells), strict=False)))
 
 
 @lru_cache(maxsize=32)  # A locked file never changes.

@@ -12,6 +12,7 @@ a question has no answer. A command refuses instead.
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import PurePath
 from typing import Generic, NamedTuple
 
@@ -149,7 +150,7 @@ def place_points(
         else:
             landed += [(numbers[name][index], point) for index, point in found]
     return Placement(
-        [point for _, point in sorted(landed, key=lambda pair: pair[0])],
+        [point for _, point in sorted(landed, key=itemgetter(0))],
         list(sources.values()),
         questions_about(file, chosen, choices.answers, thresholds),
     )

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple
 
 from studyapp.domain.orientation import Point
@@ -113,21 +113,22 @@ class AnnotationFile:
 
         `details` are further fields of the `Annotation`.
         """
-        if not (points := [point for outline in outlines for point in outline]):
+        if not (points := list(chain(*outlines))):
             return self.skip("shapes without coordinates")
         # A table's reader limits its rows.
         if len(self.annotations) == MAX_ANNOTATIONS and "line" not in details:
             raise Malformed(f"it is over the limit of {MAX_ANNOTATIONS:,} annotations.")
-        xs, ys = zip(*points, strict=True)
-        if not all(abs(value) < _FARTHEST for value in (*xs, *ys)):
-            raise Malformed(
-                f"annotation {len(self.annotations) + 1} has a coordinate that is not a number "
-                "of pixels."
-            )
+        for x, y in points:
+            if not (abs(x) < _FARTHEST and abs(y) < _FARTHEST):
+                raise Malformed(
+                    f"annotation {len(self.annotations) + 1} has a coordinate that is not a number "
+                    "of pixels."
+                )
         if score is not None and not math.isfinite(score):
             raise Malformed(f"the score of annotation {len(self.annotations) + 1} is not a number.")
-        x, y, span = float(xs[0]), float(ys[0]), 0.0
+        x, y, span = float(points[0][0]), float(points[0][1]), 0.0
         if len(points) > 1:
+            xs, ys = zip(*points, strict=True)
             left, right, top, bottom = min(xs), max(xs), min(ys), max(ys)
             x, y = _centroid(outlines, holes)
             # A line has no area, and a freehand outline that crosses itself may have next to none.

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
@@ -164,7 +163,7 @@ def value_of(
             raise row.error(f'{question.title} is "{text}". Write 0, or leave it empty.')
         if is_number(bare := without_unit(question, text)):
             # The rest of the table may settle what 1,234 means.
-            text = written(replace(row, cells={column: bare}).number(column))
+            text = written(row.with_cells({column: bare}).number(column))
     try:
         return question.parse(text)
     except ValueError as error:

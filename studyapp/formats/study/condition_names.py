@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from unicodedata import normalize
 
 from studyapp.analysis.treatment import AIDED, REPEAT, UNAIDED, Treatment
@@ -22,12 +23,14 @@ _BASELINES = (
     *("unaided", "baseline", "microscope", "glass", "control"),
     *("manual", "conventional", "alone", "before", "pre"),
 )
+_USUAL = frozenset({"", REPEAT, *_SYNONYMS})
 _AI_WORDS = frozenset({"ai", "aided", "assisted", "cad"})
 _NO_WORDS = frozenset({"no", "non", "without"})
 _MOST_CONDITIONS = 20
 _DECLARE = "in a [[conditions]] section of study.toml"
 
 
+@lru_cache(256)
 def _key(name: str) -> str:
     return spelling_key(name.replace("_", " ").replace("-", " "))
 
@@ -43,7 +46,7 @@ def is_aided(condition: str) -> bool | None:
 
 def has_a_usual_condition(row: Row) -> bool:
     """Whether it names none, or one of unaided and aided."""
-    return _key(row.text("condition")) in ("", REPEAT, *_SYNONYMS)
+    return not (text := row.text("condition")) or _key(text) in _USUAL
 
 
 def claim_as_baseline(condition: str) -> int:

@@ -48,6 +48,7 @@ class FolderFiles:
         # Each listed reading's reader, stage and `completed_at`.
         self.finished: list[tuple[str, int, str]] = []
         self.conditions_assumed = False
+        self._whose: dict[tuple[str, str, str], tuple[str, int, int]] = {}
         has_table = self.file("marks.csv").exists() or not self.file(ANSWERS).exists()
         self.has_marks = has_table and self.plan.target.marks
         images = self._images()
@@ -93,7 +94,11 @@ class FolderFiles:
 
     def key(self, row: Row, image: str = "") -> Key:
         image = image or known_image(row, self.image_names)
-        return self.names.of(row), row_values.ordinal(row, "stage"), pass_of(row), image
+        written = row.text("reader"), row.text("stage"), row.text("pass")
+        if (whose := self._whose.get(written)) is None:
+            whose = self.names.of(row), row_values.ordinal(row, "stage"), pass_of(row)
+            self._whose[written] = whose
+        return (*whose, image)
 
     def _images(self) -> Sequence[FolderImage | ImageRow]:
         """Only marks need each image's size."""

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from studyapp.domain.coverage import Viewport, viewports
 from studyapp.domain.errors import InputError
-from studyapp.formats.study.readings import READING, Key, pass_of
+from studyapp.formats.study.readings import Key, pass_of
 from studyapp.formats.tables import row_values
 from studyapp.formats.tables.reader import Row, stream_table
 
@@ -66,7 +66,7 @@ def _screen(row: Row, kind: str) -> dict[str, Any]:
 def _scored_in(readings: dict[Key, int]) -> Callable[[Row], int | None]:
     """Gives a row's reading, or None if it is of another or was not scored."""
     by_stage = {(reader, stage, image): n for (reader, stage, _, image), n in readings.items()}
-    known: dict[tuple[str, ...], int | None] = {}
+    latest: list[Any] = [None, None]
 
     def look_up(row: Row) -> int | None:
         reader, image = normalize("NFC", row.text("reader")), row.text("image")
@@ -78,9 +78,10 @@ def _scored_in(readings: dict[Key, int]) -> Callable[[Row], int | None]:
     def reading_of(row: Row) -> int | None:
         if row.text("unscored"):
             return None
-        if (written := tuple(map(row.text, READING))) not in known:
-            known[written] = look_up(row)
-        return known[written]
+        written = row.text("reader"), row.text("stage"), row.text("pass"), row.text("image")
+        if written != latest[0]:
+            latest[:] = written, look_up(row)
+        return latest[1]
 
     return reading_of
 

@@ -1,13 +1,13 @@
 """A study folder's truth, proposals and marks, read by what its study.toml says of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from math import nan
 from pathlib import Path
 from typing import NamedTuple
 
 from studyapp.domain.errors import InputError
-from studyapp.domain.orientation import Point
 from studyapp.formats.annotations.classes import target_class
 from studyapp.formats.annotations.places import StudyImage, image_place, match_places
 from studyapp.formats.annotations.placing import PlacedPoint
@@ -16,6 +16,7 @@ from studyapp.formats.annotations.shapes import AnnotationFile, Malformed
 from studyapp.formats.study.folder import known_image
 from studyapp.formats.study.plan import PlannedAi, StudyPlan
 from studyapp.formats.study.points import FolderImage, PointReader, Points
+from studyapp.formats.study.readings import Key
 from studyapp.formats.study.study_file import PointOptions
 from studyapp.formats.tables.reader import Row, Table, read_table
 
@@ -30,11 +31,12 @@ _ORIGINS = {"reader", "ai"}
 
 class MarkRow(NamedTuple):
     row: Row
-    image: str
-    # None if it marks something other than the target.
-    point: Point | None
+    key: Key
+    # NaN if it marks something other than the target.
+    x: float
+    y: float
     # Its origin and its class, where the table gives them.
-    more: dict[str, str]
+    more: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,13 @@ class FolderPoints:
         known = self.plan.target.classes
         return target_class(point.annotation.label, known) if known else ""
 
-    def marks(self, path: Path, aliases: Mapping[str, str], lists_readings: bool) -> list[MarkRow]:
+    def marks(
+        self,
+        path: Path,
+        aliases: Mapping[str, str],
+        lists_readings: bool,
+        key_of: Callable[[Row, str], Key],
+    ) -> list[MarkRow]:
         names = {image.name for image in self.images}
         table = open_point_table(path, ["reader", "stage", "image"], aliases=aliases, images=names)
         own = [*_OF_A_MARK, *(() if lists_readings else _OF_A_READER)]
@@ -151,14 +159,20 @@ class FolderPoints:
             for row in table
         ]
         found = self._reader("marks", self.plan.marks).place(file, path, self.images, keys)
-        points = {point.annotation.line: point for point in self._noted(found)}
+        self._noted(found)
         has_classes = bool(self.plan.target.classes) and (classes is not None or file.has_classes)
-        marks = []
+        # Points are in the order of their rows, and each is let go once it is used.
+        points, marks, alike = found.points[::-1], [], dict[tuple[str, ...], dict[str, str]]()
+        del file, found
         for row, image in zip(table, images, strict=True):
-            point, more = points.get(row.line), {"origin": _origin(row)} if has_origins else {}
-            if point and has_classes:
-                more["class"] = self._class_of(point, classes)
-            marks.append(MarkRow(row, image, (point.x, point.y) if point else None, more))
+            x, y, more = nan, nan, {"origin": _origin(row)} if has_origins else {}
+            while points and points[-1].annotation.line == row.line:
+                point = points.pop()
+                x, y = point.x, point.y
+                if has_classes:
+                    more["class"] = self._class_of(point, classes)
+            more = alike.setdefault(tuple(more.values()), more)
+            marks.append(MarkRow(row, key_of(row, image), x, y, more))
         return marks
 
     def _reader(

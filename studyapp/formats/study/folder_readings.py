@@ -1,7 +1,7 @@
 """The rows of a study folder's readings, marks and missing readings, checked against each other."""
 
+from collections.abc import Iterable
 from math import isnan
-from typing import Any
 
 import pandas as pd
 
@@ -16,25 +16,26 @@ from studyapp.formats.study.folder_readers import Readers, take_standing
 from studyapp.formats.study.readings import (
     READING,
     Conditions,
+    Detail,
     Key,
     MarkedConditions,
 )
 from studyapp.formats.tables import row_values
 from studyapp.formats.tables.reader import Row
 
-# For each reading, its columns of `DETAILS`.
-Details = dict[Key, dict[str, Any]]
+Details = dict[Key, Detail]
 
 
 def read_readings(
     folder: FolderFiles,
     rows: list[Row] | None,
-    marks: list[tuple[Key, Row]],
+    marks: Iterable[tuple[Key, Row]],
     readers: Readers,
     conditions: Conditions,
 ) -> Details:
     """`rows` are those of readings.csv. Without one, `marks` also has the rows of areas."""
     listed, names = rows is not None, conditions.names
+    marks = marks if listed else list(marks)
     marked = MarkedConditions([] if folder.points.plainly else marks, names)
     readings: Details = {}
     for key, row in marks if rows is None else ((folder.key(row), row) for row in rows):
@@ -77,17 +78,17 @@ def glass_conditions(
     folder: FolderFiles,
     names: ConditionNames,
     readings: Details,
-    marks: list[tuple[Key, MarkRow]],
+    marks: list[MarkRow],
     tables: AnswerTables,
     rows: list[Row],
 ) -> set[str]:
     """The conditions that take no marks, though others do."""
-    read = {details["condition"] for details in readings.values()}
+    read = {details.condition for details in readings.values()}
     glass = {name for name in read if names.treatment(name).glass}
-    marked = {readings[key]["condition"]: mark.row for key, mark in marks if key in readings}
+    marked = {readings[m.key].condition: m.row for m in marks if m.key in readings}
     if names.is_named and folder.has_marks:
         glass |= {
-            readings[folder.key(row)]["condition"]
+            readings[folder.key(row)].condition
             for row in rows
             if row_values.flag(row, "takes_marks") is False
         }
@@ -104,13 +105,13 @@ def glass_conditions(
 
 def marks_table(
     folder: FolderFiles,
-    rows: list[tuple[Key, MarkRow]],
+    rows: list[MarkRow],
     readings: Details,
     number: dict[Key, int],
 ) -> pd.DataFrame:
-    marks, more = [], sorted({column for _, mark in rows for column in mark.more}, reverse=True)
+    marks, more = [], sorted({column for mark in rows for column in mark.more}, reverse=True)
     unrated = 0
-    for key, (row, _, point, given) in rows:
+    for row, key, x, y, given in rows:
         reader, stage, _, image = key
         if not row.text("pass") and (reader, stage, 2, image) in readings:
             raise row.error("this image was read in two passes. Say which in a pass column.")
@@ -119,16 +120,17 @@ def marks_table(
                 f'readings.csv does not say that reader "{reader}" read "{image}" in stage '
                 f"{stage}. Add the reading there, or delete the mark."
             )
-        if point and key in number:
+        if not isnan(x) and key in number:
             confidence = row_values.number(row, "confidence")
-            marks.append((number[key], *key, *point, confidence, *map(given.get, more)))
+            marks.append((number[key], *key, x, y, confidence, *map(given.get, more)))
             unrated += isnan(confidence)
     if 0 < unrated < len(marks):
         folder.notes.append(
             f"Marks without a confidence: {unrated:,} of {len(marks):,}. They are scored as "
             "usual, but AUC and wAFROC need one for every mark, and are not given."
         )
-    return frame(sorted(marks), "reading", *READING, "x", "y", "confidence", *more)
+    marks.sort()
+    return frame(marks, "reading", *READING, "x", "y", "confidence", *more)
 
 
 def read_missing(folder: FolderFiles) -> pd.DataFrame:

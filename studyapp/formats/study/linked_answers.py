@@ -42,10 +42,10 @@ class LinkedAnswers:
             for key in self._keys[reader, image]
             if stage in (None, key[1])
             and (not row.text("pass") or key[2] == pass_of(row))
-            and stated in (None, self.readings[key]["condition"])
+            and stated in (None, self.readings[key].condition)
         ]
         if len(fitting) == 1:
-            return fitting[0], self.readings[fitting[0]]["condition"]
+            return fitting[0], self.readings[fitting[0]].condition
         if fitting or not (stage or self.is_listed):
             raise row.error("it is not clear which reading this answers. Give its stage and pass.")
         if (reader, stage, image) in self._missing:
@@ -59,4 +59,4 @@ class LinkedAnswers:
         take_standing(standing := self.readers.setdefault(reader, {}), row)
         self.readings[key] = self.conditions.without_row(row, standing["arm"], stated)
         self._keys[reader, image].append(key)
-        return key, self.readings[key]["condition"]
+        return key, self.readings[key].condition

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import inf, isnan, nan
-from typing import Any
+from typing import NamedTuple
 
 from studyapp.analysis.treatment import AIDED, UNAIDED
 from studyapp.domain.ai_settings import ShownAi
@@ -18,7 +18,25 @@ from studyapp.formats.tables.reader import Row
 READING = ["reader", "stage", "pass", "image"]
 _PASSES = {"": 1, "before": 1, "after": 2}
 _AMOUNTS = ("seconds", "position", "ai_seconds", "cards_opened", "card_seconds")
-DETAILS = ("aided", *_AMOUNTS, "ai_shown", "ai_threshold", "condition", "timed_out", "ai_start")
+
+
+class Detail(NamedTuple):
+    """What `StudyData.readings` says of one reading, besides whose it is."""
+
+    aided: bool
+    seconds: float = nan
+    position: float = nan
+    ai_seconds: float = nan
+    cards_opened: float = nan
+    card_seconds: float = nan
+    ai_shown: float = nan
+    ai_threshold: float = inf
+    condition: str = ""
+    timed_out: float = nan
+    ai_start: float = inf
+
+
+DETAILS = Detail._fields
 
 
 def pass_of(row: Row) -> int:
@@ -86,46 +104,47 @@ class Conditions:
             if row.optional_number(column) is not None
         }
         self._shown, self._by_arm = cache(self._shown_in), cache(self._planned_by_arm)
+        self._bare, self._planned_before = cache(self._from_condition), dict[tuple[str, ...], str]()
 
-    def of_row(self, row: Row, arm: str, stated: str | None) -> dict[str, Any]:
-        name = stated or self._planned(row, arm)
-        amounts = {column: row_values.amount(row, column) for column in _AMOUNTS}
-        if amounts["ai_seconds"] > amounts["seconds"] + 0.01:
+    def of_row(self, row: Row, arm: str, stated: str | None) -> Detail:
+        bare = self._bare(name := stated or self._planned(row, arm), arm)
+        amounts = [row_values.amount(row, column) for column in _AMOUNTS]
+        seconds, _, ai_seconds, _, _ = amounts
+        if ai_seconds > seconds + 0.01:
             raise row.error("ai_seconds is more than seconds. Give both in seconds.")
-        details = self._bare(name, arm) | amounts
-        if self.names.is_named and (timed_out := row_values.flag(row, "timed_out")) is not None:
-            details["timed_out"] = float(timed_out)
-        if not (details["aided"] and (condition := self.names.treatment(name)).boxes):
-            return details
-        threshold = self._threshold(row, name, arm)
-        was_on = threshold < inf
-        if condition.prefill:
-            threshold = min(threshold, details["ai_start"])
-            was_on = was_on and amounts["ai_seconds"] != 0
-        is_recorded = self._records_use(name) or row_values.flag(row, "ai_shown") is not None
-        return details | {
-            "ai_shown": float(was_on) if is_recorded else nan,
-            "ai_threshold": threshold,
-        }
+        is_up = row_values.flag(row, "timed_out") if self.names.is_named else None
+        shown, threshold, timed_out = nan, bare.ai_threshold, nan if is_up is None else float(is_up)
+        if bare.aided and (condition := self.names.treatment(name)).boxes:
+            threshold = self._threshold(row, name, arm)
+            was_on = threshold < inf
+            if condition.prefill:
+                threshold = min(threshold, bare.ai_start)
+                was_on = was_on and ai_seconds != 0
+            if self._records_use(name) or row_values.flag(row, "ai_shown") is not None:
+                shown = float(was_on)
+        return Detail._make(
+            (bare.aided, *amounts, shown, threshold, name, timed_out, bare.ai_start)
+        )
 
-    def without_row(self, mark: Row, arm: str, stated: str | None) -> dict[str, Any]:
-        details = self._bare(name := stated or self._planned(mark, arm), arm)
+    def without_row(self, mark: Row, arm: str, stated: str | None) -> Detail:
+        bare = self._bare(name := stated or self._planned(mark, arm), arm)
         if self.names.treatment(name).boxes:
-            details["ai_threshold"] = self._default_threshold(name, arm)
-        return details
+            return bare._replace(ai_threshold=self._default_threshold(name, arm))
+        return bare
 
-    def _bare(self, name: str, arm: str) -> dict[str, Any]:
+    def _from_condition(self, name: str, arm: str) -> Detail:
         """All that follows from the condition, with any boxes still off."""
         condition = self.names.treatment(name)
         start = self._start(name, arm) if condition.aided else inf
-        return dict.fromkeys(DETAILS, nan) | {
-            "condition": name,
-            "aided": condition.aided,
-            "ai_start": start,
-            "ai_threshold": start if condition.prefill else inf,
-        }
+        threshold = start if condition.prefill else inf
+        return Detail(condition.aided, ai_threshold=threshold, condition=name, ai_start=start)
 
     def _planned(self, row: Row, arm: str) -> str:
+        if (written := (row.text("stage"), row.text("pass"), arm)) not in self._planned_before:
+            self._planned_before[written] = self._from_plan(row, arm)
+        return self._planned_before[written]
+
+    def _from_plan(self, row: Row, arm: str) -> str:
         stage, stages = row_values.ordinal(row, "stage"), self.plan.stages
         if stage in self._has_passes and not (self.plan.is_named and stages):
             return AIDED if pass_of(row) > 1 else UNAIDED

@@ -77,7 +77,7 @@ def long_form(path: Path, declared: Sequence[ImageQuestion]) -> Table | None:
         for row in (row for row in wide if row.text(column)):
             cells = {name: row.text(name) for name in about}
             cells |= {"question": question, "value": row.text(column)}
-            long.rows.append(Row(row.line, cells, long))
+            long.rows.append(long.row(row.line, cells))
     return long
 
 

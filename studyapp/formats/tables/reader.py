@@ -6,8 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 from studyapp.domain.errors import InputError, cannot_open
 from studyapp.formats.files.text import check_size, decode, read_text
@@ -26,6 +28,7 @@ MAX_STREAMED_BYTES = 4 * 2**30
 HEADER_SEARCH_LINES = 50
 _SETTLING_ROWS = 10_000
 _BLOCK_BYTES = 2**20
+_REMEMBERED_CELLS = 2**16
 _SEPARATORS = ",;\t|"
 _NOT_TABLES = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".vcf")
 
@@ -33,14 +36,23 @@ _NOT_TABLES = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers", ".doc", ".docx", ".
 Aliases = Mapping[str, str] | Callable[[Sequence[str]], Mapping[str, str]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Row:
     line: int
-    cells: dict[str, str]
+    # In the order of the file. A dict for each of millions of rows would take gigabytes.
+    _values: tuple[str, ...]
     _table: "Table" = field(repr=False, compare=False)
 
+    @property
+    def cells(self) -> dict[str, str]:
+        return {column: self._values[place] for column, place in self._table.places.items()}
+
+    def with_cells(self, cells: Mapping[str, str]) -> "Row":
+        return self._table.row(self.line, {**self.cells, **cells})
+
     def text(self, column: str) -> str:
-        return self.cells.get(column, "")
+        place = self._table.places.get(column)
+        return "" if place is None else self._values[place]
 
     def number(self, column: str) -> float:
         text = self.text(column)
@@ -64,7 +76,8 @@ class Row:
         raise self.error(f'{column} is "{text[:60]}". Write a plain number, such as 12 or 0.25.')
 
     def optional_number(self, column: str) -> float | None:
-        return None if self.text(column).casefold() in NO_VALUE else self.number(column)
+        text = self.text(column)
+        return None if not text or text.casefold() in NO_VALUE else self.number(column)
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self._table.path}, row {self.line}: {message}")
@@ -73,9 +86,11 @@ class Row:
 class Table:
     """A table's rows. Column names are in lower case, with underscores. Cells are trimmed."""
 
-    def __init__(self, path: Path, columns: Sequence[str], separator: str) -> None:
-        self.path = path
-        self.columns = list(columns)
+    def __init__(self, path: Path, header: Sequence[str], separator: str) -> None:
+        """`header` has "" for a column without a name, which is passed over."""
+        self.path, self.header = path, list(header)
+        self.columns = [name for name in header if name]
+        self.places = {name: place for place, name in enumerate(header) if name}
         # Each column's heading as it was written. "" is there if a column has none.
         self.headings: dict[str, str] = {}
         self.header_text = ""
@@ -89,6 +104,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def row(self, line: int, cells: Mapping[str, str]) -> Row:
+        """A row with this table's columns. It is not added to `rows`."""
+        return Row(line, tuple(cells.get(name, "") for name in self.header), self)
+
     def decimal_mark(self, column: str, written_mark: str) -> str:
         """The decimal mark to read 1.234 or 1,234 with, or "" if the table does not settle it."""
         marks = self._proved_marks(column)
@@ -101,7 +120,7 @@ class Table:
 
     def _proved_marks(self, column: str) -> set[str]:
         if column not in self._marks:
-            self._marks[column] = decimal_marks(row.cells[column] for row in self.rows)
+            self._marks[column] = decimal_marks(row.text(column) for row in self.rows)
         return self._marks[column]
 
 
@@ -121,6 +140,12 @@ def read_table(
     table, rows = _below_header(path, lines, required, aliases)
     table.rows.extend(rows)
     return table
+
+
+def discard(rows: Iterable[Row]) -> None:
+    """Empties the rows' table. Each knows the other, so only the collector would free them."""
+    for row in islice(rows, 1):
+        row._table.rows.clear()
 
 
 def stream_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
@@ -147,7 +172,7 @@ def _below_header(
     """Finds the header. Returns the table, still empty, and an iterator over its rows."""
     top = list(islice(lines, HEADER_SEARCH_LINES))
     separator, header_line, header = _find_header(path, top, required, aliases)
-    table = Table(path, [name for name in header if name], separator)
+    table = Table(path, header, separator)
     table.header_text = top[header_line - 1]
     written = next(csv.reader([table.header_text], delimiter=separator, skipinitialspace=True))
     table.headings = {name: cell.strip() for name, cell in zip(header, written, strict=False)}
@@ -156,7 +181,7 @@ def _below_header(
             f'{path}, row {header_line}: there are two columns named "{repeated[0]}". '
             "Rename or delete one."
         )
-    return table, _rows(table, chain(top[header_line - 1 :], lines), header_line, header)
+    return table, _rows(table, chain(top[header_line - 1 :], lines), header_line)
 
 
 def read_bare_numbers(path: Path, columns: Sequence[str], *, max_rows: int) -> Table | None:
@@ -171,24 +196,26 @@ def read_bare_numbers(path: Path, columns: Sequence[str], *, max_rows: int) -> T
             lines.seek(0)
             _check_rows(path, lines, max_rows)
             table = Table(path, columns, separator)
-            table.rows.extend(_rows(table, chain([separator.join(columns)], lines), 0, columns))
+            table.rows.extend(_rows(table, chain([separator.join(columns)], lines), 0))
             return table
     return None
 
 
-def _rows(
-    table: Table, lines: Iterable[str], header_line: int, header: Sequence[str]
-) -> Iterator[Row]:
+def _rows(table: Table, lines: Iterable[str], header_line: int) -> Iterator[Row]:
     """Yields the rows of data from `lines`, which start with the header."""
     reader = csv.reader(lines, delimiter=table.separator, skipinitialspace=True, strict=True)
-    line = header_line
+    line, width = header_line, len(table.header)
+    # Most cells repeat, and are then cleaned once and held once.
+    cleaned = lru_cache(_REMEMBERED_CELLS)(lambda cell: unescape(cell.strip()))
     try:
-        header_cells = [cell.strip() for cell in next(reader)]
+        header_cells = tuple(map(cleaned, next(reader)))
         line = header_line + reader.line_num
         for record in reader:
-            cells = [cell.strip() for cell in record]
+            cells = tuple(map(cleaned, record))
             if _holds_data(cells, header_cells):
-                yield _row(table, line, header, cells)
+                yield (
+                    Row(line, cells, table) if len(cells) == width else _fitted(table, line, cells)
+                )
             line = header_line + reader.line_num
     except csv.Error as error:
         raise InputError(
@@ -197,10 +224,11 @@ def _rows(
         ) from error
 
 
-def open_text(path: Path) -> io.StringIO:
+def open_text(path: Path) -> TextIO:
     if (suffix := path.suffix.lower()) in _NOT_TABLES:
         raise InputError(f"{path}: {suffix} files are not read; save it as XLSX or CSV.")
-    return io.StringIO(read_text(path, MAX_BYTES), newline="")
+    # A StringIO would hold four bytes for each letter.
+    return io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES).encode()), "utf-8", newline="")
 
 
 def _open_sheet(path: Path, required: Sequence[str], aliases: Aliases) -> io.StringIO:
@@ -223,7 +251,7 @@ def _open_sheet(path: Path, required: Sequence[str], aliases: Aliases) -> io.Str
     return io.StringIO(next(iter(fitting.values()), ""), newline="")
 
 
-def _check_rows(path: Path, lines: io.StringIO, max_rows: int) -> None:
+def _check_rows(path: Path, lines: TextIO, max_rows: int) -> None:
     filled = (line for line in lines if line.strip(_SEPARATORS + " \r\n"))
     if next(islice(filled, max_rows + 1, None), None):
         raise InputError(f"{path}: the table is over the limit of {max_rows:,} rows.")
@@ -274,16 +302,17 @@ def _find_header(
     return separator, line, names
 
 
-def _holds_data(cells: list[str], header_cells: list[str]) -> bool:
+def _holds_data(cells: tuple[str, ...], header_cells: tuple[str, ...]) -> bool:
     """Whether a row is not empty, the fence of pasted Markdown or the header of a joined file."""
-    if not any(cells) or cells == ["```"]:
+    if not any(cells) or cells == ("```",):
         return False
-    return [cells[0].lstrip("\ufeff"), *cells[1:]] != header_cells
+    return cells[0].lstrip("\ufeff") != header_cells[0] or cells[1:] != header_cells[1:]
 
 
-def _row(table: Table, line: int, header: Sequence[str], cells: Sequence[str]) -> Row:
-    named = zip_longest(header, cells, fillvalue="")
-    row = Row(line, {name: cell and unescape(cell) for name, cell in named if name}, table)
+def _fitted(table: Table, line: int, cells: tuple[str, ...]) -> Row:
+    """The row of more or fewer cells than the header has."""
+    header = table.header
+    row = Row(line, (cells + ("",) * len(header))[: len(header)], table)
     if any(cells[len(header) :]):
         raise row.error(
             f"there are more values than the header's {len(header)} columns. Name every column, "

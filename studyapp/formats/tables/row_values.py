@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from math import nan
 
 from studyapp.domain.spellings import Spellings
@@ -37,10 +38,14 @@ def says_yes(text: str) -> bool:
 
 
 def ordinal(row: Row, column: str) -> int:
-    match = _ORDINAL.fullmatch(row.text(column))
-    if not match or int(match[1]) < 1:
+    if (number := _ordinal(row.text(column))) < 1:
         raise row.error(f'{column} is "{row.text(column)[:60]}". Write a whole number from 1 up.')
-    return int(match[1])
+    return number
+
+
+@lru_cache(64)
+def _ordinal(text: str) -> int:
+    return int(match[1]) if (match := _ORDINAL.fullmatch(text)) else 0
 
 
 def number(row: Row, column: str) -> float:
@@ -49,7 +54,9 @@ def number(row: Row, column: str) -> float:
 
 
 def amount(row: Row, column: str) -> float:
-    if (value := number(row, column)) < 0:
+    if (value := row.optional_number(column)) is None:
+        return nan
+    if value < 0:
         raise row.error(f"{column} is {value:g}. It cannot be below 0; correct it or leave it out.")
     return value
 

@@ -1,7 +1,7 @@
 """A CSV or XLSX table of points or boxes: a plain one, or QuPath's, ImageJ's or Cytomine's."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -148,20 +148,20 @@ def _is_extra(table: PointTable, column: str) -> bool:
     return bool(EXTRA.fullmatch(column))
 
 
-def _details(table: PointTable) -> list[dict[str, Any]]:
+def _details(table: PointTable) -> Iterator[dict[str, Any]]:
     """The further fields of each row's `Annotation`."""
     equivocal, count = table.take(("equivocal",)), table.take(("numpoints",))
     extra = [table.use(c) for c in list(table.unread.values()) if _is_extra(table, c)]
     # Each of these shapes may hold any number of cells.
     several = _QUPATH_COMPOUNDS if count else {*_QUPATH_COMPOUNDS, "Points"}
-    return [
+    return (
         {
             "line": row.line,
             "cells": 2
             if table.file.from_bounds and row.text("roi") in several
-            else int(row.optional_number(count) or 1),
-            "equivocal": row_values.says_yes(row.text(equivocal)),
-            "extra": {column: row.text(column) for column in extra} or None,
+            else int((count and row.optional_number(count)) or 1),
+            "equivocal": bool(equivocal) and row_values.says_yes(row.text(equivocal)),
+            "extra": {column: row.text(column) for column in extra} if extra else None,
         }
         for row in table.rows
-    ]
+    )
