@@ -15,6 +15,7 @@ from studyapp.models import Analysis, Job
 from studyapp.reading.services.room import room_open
 from studyapp.reading.services.simulation import study_simulate
 from studyapp.results.selectors.analyses import data_version
+from studyapp.results.selectors.excerpts import AnalysedStudy
 from studyapp.results.selectors.tissue import group_vote, stage_ballots
 from studyapp.results.services.analyses import analysis_request
 from tests.processes import METAPHASE, environment
@@ -140,7 +141,8 @@ def test_a_groups_vote_worked_by_hand(large_study, tmp_path):
     data, image = read_study_data(tmp_path / "out"), large_study.images.get(name="field-1.png")
 
     def outcome(*group):
-        vote = group_vote(data, image, stage_ballots(data, 1, "unaided", group, image.name), group)
+        excerpt = AnalysedStudy.of(data).excerpt([image.name])
+        vote = group_vote(excerpt.data, image, stage_ballots(excerpt, 1, "unaided", group), group)
         return vote.counts and (vote.counts.tp, vote.counts.fp, vote.counts.fn)
 
     assert outcome("R01", "R02", "R03") == (1, 1, 0)

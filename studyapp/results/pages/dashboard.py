@@ -176,4 +176,7 @@ def results_file(request: HttpRequest, analysis: Analysis, name: str) -> HttpRes
 @for_analysis
 def results_zip(request: HttpRequest, analysis: Analysis) -> HttpResponseBase:
     name = f"{analysis.study}-{analysis.method}{truth_suffix(analysis.truth_version)}"
-    return _download(request, analysis, lambda prefix, _: zipped(analysis.folder, prefix + name))
+    only = tuple(f"{one.name}/" for one in (analysis.data_folder, analysis.results_folder))
+    return _download(
+        request, analysis, lambda prefix, _: zipped(analysis.folder, prefix + name, only)
+    )

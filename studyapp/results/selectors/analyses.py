@@ -2,20 +2,15 @@
 
 import json
 from collections import defaultdict
-from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from django.db.models import Aggregate, Count, FloatField, Max, Q, QuerySet, Sum
 from django.db.models.functions import Cast, Round
 
-from studyapp.analysis.cell_table import cell_table
-from studyapp.analysis.data import StudyData
 from studyapp.analysis.method import Method
 from studyapp.domain.hashing import json_hash
-from studyapp.formats.study_data import read_study_data
 from studyapp.jobs.selectors.jobs import unfinished_job
 from studyapp.models import (
     Advice,
@@ -162,10 +157,3 @@ def analysis_document(analysis: Analysis) -> dict[str, Any]:
 def analysis_files(analysis: Analysis) -> dict[str, Path]:
     folder = analysis.results_folder
     return {f.relative_to(folder).as_posix(): f for f in sorted(folder.rglob("*")) if f.is_file()}
-
-
-@lru_cache(maxsize=4)
-def analysed_tables(data_folder: Path) -> tuple[StudyData, pd.DataFrame]:
-    """The data and their cells. An analysis's folder never changes, so they can be kept."""
-    data = read_study_data(data_folder, with_log=False, stored=True)
-    return data, pd.DataFrame(columns=["image"]) if data.answers_only else cell_table(data)

@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from studyapp.analysis.data import StudyData
-from studyapp.analysis.design import find_design
-from studyapp.analysis.outcomes.analysis import design_of_answers
 from studyapp.analysis.outcomes.tables import Table, outcome_tables
 from studyapp.domain.image_questions import ImageQuestion
-from studyapp.reports.conditions import labels_of
+from studyapp.results.selectors.excerpts import Excerpt
 
 
 class Given(NamedTuple):
@@ -35,10 +33,10 @@ class AnswerTable:
     rows: list[tuple[str, list[Given]]]
 
 
-def answers_on(data: StudyData, name: str) -> list[AnswerTable]:
+def answers_on(excerpt: Excerpt, name: str) -> list[AnswerTable]:
     """`name` is a case's or an image's. A count and the grade that follows share a table."""
-    design = design_of_answers(data) if data.answers_only else find_design(data)
-    tables = outcome_tables(data, design).values()
+    data = excerpt.data
+    tables = outcome_tables(data, excerpt.design).values()
     grades = {table.question.graded_from: table for table in tables}
     cases = np.unique(data.images["case"].to_numpy())
     # An image that is only part of what was counted stands for its whole case.
@@ -51,7 +49,7 @@ def answers_on(data: StudyData, name: str) -> list[AnswerTable]:
             np.isin(table.units, [name, *whole] if table.question.by_case else [name])
             | (cases[table.case_of_unit] == name)
         )
-        if (found := _answers(data, table, grades.get(table.question.name), int(unit))).rows
+        if (found := _answers(excerpt, table, grades.get(table.question.name), int(unit))).rows
     ]
 
 
@@ -72,8 +70,8 @@ def _number(value: float, cut_offs: tuple[float, ...]) -> str:
     return f"{value if rounded in cut_offs else rounded:g}"
 
 
-def _answers(data: StudyData, table: Table, grades: Table | None, unit: int) -> AnswerTable:
-    question, judged = table.question, grades or table
+def _answers(excerpt: Excerpt, table: Table, grades: Table | None, unit: int) -> AnswerTable:
+    data, question, judged = excerpt.data, table.question, grades or table
     of_unit = data.images["case" if question.by_case else "image"] == table.units[unit]
     image = str(data.images["image"][of_unit].iat[0]) if of_unit.sum() == 1 else ""
     readings = data.all_readings[data.all_readings["image"] == image]
@@ -115,7 +113,7 @@ def _answers(data: StudyData, table: Table, grades: Table | None, unit: int) -> 
         advice=advice_on(data, image, asked) if asked else {},
         readers=[data.reader_names[reader] for reader in readers],
         rows=[
-            (labels_of(data).get(name, name), [given(name, reader) for reader in readers])
+            (excerpt.outline.labels.get(name, name), [given(name, reader) for reader in readers])
             for name, some in answered.items()
             if some.any()
         ],

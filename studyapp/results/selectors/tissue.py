@@ -1,23 +1,24 @@
 """From an analysis's numbers back down to images, cells and who marked them."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from studyapp.analysis.candidates import has_two_passes, in_condition, stage_readings, votes_in
+from studyapp.analysis.candidates import in_condition, stage_readings, votes_in
+from studyapp.analysis.cell_table import cell_table
 from studyapp.analysis.data import StudyData, points_of
-from studyapp.analysis.design import find_design
 from studyapp.analysis.matching.scoring import Counts, compare
 from studyapp.domain.counting_area import Area
 from studyapp.domain.orientation import Point
 from studyapp.imaging.around import read_around
 from studyapp.imaging.pixels import encode
 from studyapp.models import Image, Scan
+from studyapp.results.selectors.excerpts import Excerpt, Poll, conditions_in, readers_in
 from studyapp.studies.selectors.pixels import open_pixels
 
 CROP_UM = 64
@@ -37,15 +38,10 @@ class Verdicts:
 
 @dataclass(frozen=True, eq=False)
 class Ballots:
-    """Readings that can vote together: of one condition, and one for a reader and image."""
+    """A poll, with its readings of an excerpt's images."""
 
-    # None where they are all that the analysis has of the condition, as in a crossover.
-    stage: int | None
+    poll: Poll
     readings: pd.DataFrame
-
-    @property
-    def condition(self) -> str:
-        return str(self.readings["condition"].iat[0])
 
     def stage_by_reader(self, image: str) -> dict[str, int]:
         here = self.readings[self.readings["image"] == image]
@@ -72,39 +68,22 @@ class GroupVote:
     counts: Counts | None
 
 
-def stages_of(data: StudyData) -> list[int]:
-    return sorted(data.readings["stage"].unique().tolist())
-
-
-def readers_in(data: StudyData, readings: pd.DataFrame) -> list[str]:
-    read = set(readings["reader"])
-    return [name for name in data.reader_names if name in read]
-
-
-def analysed_ballots(data: StudyData) -> tuple[dict[str, Ballots], Ballots]:
-    """What the figures show, by the name of its condition or "repeat", and the one that leads."""
-    design = find_design(data)
-    marked = [one for one in design.counted if one.readings.index.isin(data.readings.index).any()]
-    sets = (*(marked if data.is_named else ()), *design.main.sets)
-    ballots = {one.condition: Ballots(one.stage, one.readings) for one in sets}
-    return ballots, ballots[sets[-1].condition]
-
-
-def conditions_in(data: StudyData, readings: pd.DataFrame) -> list[str]:
-    """The baseline first."""
-    read = set(readings["condition"])
-    return [name for name in data.condition_names if name in read]
+def analysed_ballots(excerpt: Excerpt, name: str) -> Ballots:
+    return Ballots(excerpt.outline.analysed[name], excerpt.analysed(name))
 
 
 def stage_ballots(
-    data: StudyData, stage: int, condition: str | None, readers: Sequence[str], image: str
+    excerpt: Excerpt, stage: int, condition: str | None, readers: Sequence[str]
 ) -> Ballots:
-    """If the stage lacks the condition, in that of these readers' final readings of the image."""
-    if condition is None or in_condition(data, stage, condition).empty:
+    """If the stage lacks the condition, in that of these readers' final readings of the excerpt."""
+    data, whole = excerpt.data, excerpt.outline.stages[stage]
+    if condition is None or condition not in whole.polls:
         final = stage_readings(data, stage)
-        own = final[(final["image"] == image) & final["reader"].isin(readers)]
-        condition = conditions_in(data, own if len(own) else final)[-1]
-    return Ballots(stage, in_condition(data, stage, condition))
+        condition = [
+            whole.last_condition,
+            *conditions_in(data, final[final["reader"].isin(readers)]),
+        ][-1]
+    return Ballots(whole.polls[condition], in_condition(data, stage, condition))
 
 
 def scan_of(image: Image, name: str) -> Scan | None:
@@ -112,31 +91,31 @@ def scan_of(image: Image, name: str) -> Scan | None:
     return image.scans.filter(name=name).first() if name else None
 
 
-def nearest_cell(cells: pd.DataFrame, image: str, point: Point) -> dict[Any, Any] | None:
+def nearest_cell(excerpt: Excerpt, point: Point) -> dict[Any, Any] | None:
     """A chart may have matched by another rule, and so have placed the cell a little apart."""
-    here = cells[cells["image"] == image]
-    if here.empty:
+    data, lowest = excerpt.data, excerpt.outline.lowest_shown
+    if excerpt.outline.answers_only:
+        return None
+    if lowest is not None:  # A proposal counts if one with its score was shown on any image.
+        thresholds = (*(data.settings.thresholds or ()), lowest)
+        data = replace(data, settings=replace(data.settings, thresholds=thresholds))
+    if (here := cell_table(data)).empty:
         return None
     cell = here.iloc[np.linalg.norm(points_of(here) - point, axis=1).argmin()].to_dict()
     return cell | {"ai_score": None if math.isnan(cell["ai_score"]) else cell["ai_score"]}
 
 
-def cell_verdicts(
-    data: StudyData, cell: dict[Any, Any], labels: Mapping[str, str]
-) -> list[Verdicts]:
-    """`labels` has the heading of each condition."""
-    verdicts = []
-    for stage in stages_of(data):
-        of_stage = data.readings[data.readings["stage"] == stage]
-        readings, names = (
-            of_stage[of_stage["image"] == cell["image"]],
-            conditions_in(data, of_stage),
-        )
-        two_passes = has_two_passes(data, stage)
+def cell_verdicts(excerpt: Excerpt, cell: dict[Any, Any]) -> list[Verdicts]:
+    data, labels, verdicts = excerpt.data, excerpt.outline.labels, []
+    for stage, whole in excerpt.outline.stages.items():
+        readings = data.readings[data.readings["stage"] == stage]
+        names, two_passes = list(whole.polls), whole.has_two_passes
         for number, name in product(sorted(set(readings["pass"])), names):
             some = readings[(readings["pass"] == number) & (readings["condition"] == name)]
             is_locked = two_passes and number == 1
-            marked = cell[f"marked_by_{stage}{'_locked' * is_locked}"]
+            marked = cell.get(
+                f"marked_by_{stage}{'_locked' * is_locked}", cell[f"marked_by_{stage}"]
+            )
             words = [labels[name]] if data.is_named or (len(names) > 1 and not two_passes) else []
             words += ["before the reveal" if is_locked else "after the reveal"] * two_passes
             had_it = data.read_at(some, pd.DataFrame([cell]))[data.reader_numbers(some), 0]

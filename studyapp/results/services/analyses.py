@@ -10,11 +10,13 @@ from studyapp.analysis.method import Method
 from studyapp.analysis.results import analyze
 from studyapp.disk import flush_folder
 from studyapp.exports.services.study_export import study_export
+from studyapp.formats.study.by_image import StudyByImage
 from studyapp.formats.study_data import read_study_data
 from studyapp.jobs.services.jobs import job_count, job_enqueue, job_last_step
 from studyapp.models import Analysis, Job, Study
 from studyapp.reports import write_results
 from studyapp.results.selectors.analyses import data_version, job_options, study_pictures
+from studyapp.results.selectors.excerpts import by_image_folder, outlined
 from studyapp.studies.services.study_files import folder_for
 
 # How the progress bar is shared between the numbers and the figures.
@@ -51,6 +53,7 @@ def analysis_run(*, job: Job, now: datetime) -> None:
         write_results(
             results, analysis.results_folder, pixel_files=study_pictures(study), progress=figures
         )
+        StudyByImage.write(by_image_folder(analysis), data, *outlined(data))
         flush_folder(analysis.folder)
         with job_last_step(job=job):
             study.analyses.filter(**settings).delete()

@@ -29,9 +29,12 @@ def attachment(filename: str) -> dict[str, Any]:
     }
 
 
-def zipped(folder: Path, name: str) -> FileResponse:
+def zipped(folder: Path, name: str, only: tuple[str, ...] = ("",)) -> FileResponse:
+    """`only` keeps to the files whose paths in the folder start so."""
     archive = TemporaryFile()  # noqa: SIM115 - the response closes it
-    zip_files({file: folder / file for file in files_in(folder)}, name, archive)
+    zip_files(
+        {file: folder / file for file in files_in(folder) if file.startswith(only)}, name, archive
+    )
     archive.seek(0)
     return FileResponse(archive, as_attachment=True, filename=f"{name}.zip")
 
