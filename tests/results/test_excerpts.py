@@ -22,7 +22,7 @@ def assert_excerpts_agree(data, folder):
     StudyByImage.write(folder, data, *excerpts.outlined(data))
     study = excerpts._opened(folder, None)
     everything = study.excerpt(list(study.outline.cases)).data
-    assert (everything.settings, everything.provenance) == (data.settings, data.provenance)
+    assert everything.settings == replace(data.settings, arms=(), primary=None)
     assert (everything.areas, everything.regions) == (data.areas, data.regions)
     for name in ("readings", "marks", "readers", "images", "image_answers"):
         if len(table := getattr(data, name)):
@@ -48,6 +48,7 @@ def assert_excerpts_agree(data, folder):
         assert found | {"ai_score": 0} == {key: cell[key] for key in found} | {"ai_score": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "write",
     [

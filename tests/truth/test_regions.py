@@ -146,9 +146,15 @@ def test_only_those_who_counted_there_can_have_missed_a_cell():
     assert disputes(marked, [(50, 50), (90, 90), (500, 500)], 10, 100) == ([], {1})
 
 
-def test_a_cell_on_a_slide_is_shown_close_up(owner):
-    assert "?x=211&amp;y=137" in owner.get("truth_image", 1, version=1).text
-    crop = Image.open(BytesIO(owner.get("truth_pixels", 1, x=211, y=137).getvalue())).convert("L")
+def test_a_cell_on_a_slide_is_shown_close_up_and_in_the_middle_even_at_the_edge(owner):
+    def close_up(part):
+        return Image.open(BytesIO(owner.get("truth_pixels", 1, part=part).getvalue())).convert("L")
+
+    assert "?part=131.0,57.0,160,160" in owner.get("truth_image", 1, version=1).text
+    crop = close_up("131.0,57.0,160,160")
     assert crop.size == (160, 160)
     assert crop.getpixel((80, 80)) < 80 < crop.getpixel((20, 20))
-    assert owner.get("truth_pixels", 1, x="left").status_code == 404
+    # The dot is at 211, 137, so this square reaches past the left edge and the top.
+    wide = close_up("-39,-113,500,500")
+    assert wide.size == (500, 500) and wide.getpixel((250, 250)) < 80
+    assert wide.getpixel((20, 250)) == wide.getpixel((250, 90)) == 255 > wide.getpixel((60, 130))

@@ -7,7 +7,8 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from studyapp.analysis.matching.marks_to_truth import match_one_to_one
+from studyapp.analysis.data import Array, Reference
+from studyapp.analysis.matching.marks_to_truth import match_one_to_one, pairs_by_owner
 from studyapp.analysis.matching.scope import EVERYWHERE, Where
 from studyapp.analysis.measures.rates import f_score, share
 from studyapp.domain.orientation import Point
@@ -90,3 +91,14 @@ def compare(
     hits = {mark: scored[cell] for mark, cell in pairs if cell in scored}
     aside = {mark for mark, _ in pairs}.union(np.flatnonzero(~scope(marks)).tolist())
     return Comparison(marks, [truths[cell] for cell in scored], hits, frozenset(aside - set(hits)))
+
+
+def count_each(marks: Array, owner: Array, owners: int, reference: Reference) -> list[Counts]:
+    """What `compare` counts on a whole image, for the marks of owner 0, 1 and so on at once."""
+    mark, cell = pairs_by_owner(marks, owner, reference, "one_to_one").T
+    placed, matched, hits = (
+        np.bincount(some, minlength=owners)
+        for some in (owner, owner[mark], owner[mark[reference.sure[cell]]])
+    )
+    rows = np.column_stack([hits, placed - matched, reference.sure.sum() - hits])
+    return [Counts(*row) for row in rows.tolist()]

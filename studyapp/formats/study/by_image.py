@@ -5,16 +5,17 @@ A folder has one NumPy file of records for each table, and `contents.json` for a
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from studyapp.analysis.data import Ai, Array, Provenance, Settings, StudyData
+from studyapp.domain.about import About
 from studyapp.domain.counting_area import Area
 
 CONTENTS = "contents.json"
@@ -24,14 +25,22 @@ _TABLES = (
 )
 _AREA = list(Area._fields)
 
+Heading = tuple[Settings, Provenance]
+
 
 @cache
-def _heading() -> TypeAdapter[tuple[Settings, Provenance]]:
-    return TypeAdapter(tuple[Settings, Provenance])
+def _headings() -> TypeAdapter[Heading]:
+    return TypeAdapter(Heading)
+
+
+def _heading(data: StudyData) -> Heading:
+    """Without what is only about the whole study."""
+    return replace(data.settings, arms=(), primary=None, about=About()), data.provenance
 
 
 @dataclass(frozen=True)
 class StudyByImage:
+    heading: Heading
     contents: dict[str, Any]
     # Each table's records, or the file that holds them.
     records: Mapping[str, Array | Path]
@@ -42,26 +51,33 @@ class StudyByImage:
         contents, records = _contents(data, notes), {}
         for name, table in _tables(data, sets):
             contents["tables"][name], records[name] = _encoded(table, data)
-        return cls(contents, records)
+        return cls(_heading(data), contents, records)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         contents = json.loads((folder / CONTENTS).read_bytes())
-        return cls(contents, {name: folder / f"{name}.npy" for name in contents["tables"]})
+        heading = _headings().validate_python(contents["heading"])
+        return cls(heading, contents, {name: folder / f"{name}.npy" for name in contents["tables"]})
 
     @staticmethod
     def write(folder: Path, data: StudyData, sets: Mapping[str, pd.Index], notes: Any) -> None:
-        """As `of`, with one table in memory at a time."""
+        """As `of`, with one table in memory at a time.
+
+        It writes nothing if the settings would not be read back as they are: those inferred from
+        another tool's tables need not meet a study file's rules.
+        """
+        written = _headings().dump_python(_heading(data), mode="json", warnings=False)
+        try:
+            if _headings().validate_python(written) != _heading(data):
+                return
+        except ValidationError:
+            return
         folder.mkdir()
-        contents = _contents(data, notes)
+        contents = _contents(data, notes) | {"heading": written}
         for name, table in _tables(data, sets):
             contents["tables"][name], records = _encoded(table, data)
             np.save(folder / f"{name}.npy", records, allow_pickle=False)
         (folder / CONTENTS).write_text(json.dumps(contents), "utf-8")
-
-    @cached_property
-    def heading(self) -> tuple[Settings, Provenance]:
-        return _heading().validate_python(self.contents["heading"])
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -109,7 +125,6 @@ class StudyByImage:
 def _contents(data: StudyData, notes: Any) -> dict[str, Any]:
     return {
         "notes": notes,
-        "heading": _heading().dump_python((data.settings, data.provenance), mode="json"),
         "images": data.images["image"].tolist(),
         "ais": {name: [_table_of(data, name), *one[1:]] for name, one in data.ais.items()},
         "tables": {},

@@ -13,7 +13,7 @@ from studyapp.domain.conditions import Condition
 from studyapp.models import Reader, Reading, Study
 from studyapp.recruiting.selectors.monitor import ReaderProgress, readers_progress
 from studyapp.studies.selectors.summaries import Key, Parts, StudyState, Summary, summary_of
-from studyapp.truth.selectors.scores import comparisons, scored
+from studyapp.truth.selectors.scores import counts_by_reading, scored
 
 # Readings that a page matches with the truth itself, in a second or two. More wait for the upkeep.
 MOST_SCORED_AT_ONCE = 30_000
@@ -76,20 +76,20 @@ def _scores(study: Study, readings: QuerySet[Reading]) -> Parts:
     """In each part, the hits, false marks and misses of each condition."""
     if not study.has_truth:
         return {}
-    compared = comparisons(study, readings := scored(readings))
+    compared = counts_by_reading(study, readings := scored(readings))
     totals: dict[Key, dict[str, Counts]] = defaultdict(lambda: defaultdict(Counts))
     for reading, sitting, image, name in readings.values_list(
         "id", "sitting", "image", "condition"
     ):
         if reading in compared:
-            totals[sitting, image // SCORES.images_a_part][name] += compared[reading].counts
+            totals[sitting, image // SCORES.images_a_part][name] += compared[reading]
     return {
         key: {name: [one.tp, one.fp, one.fn] for name, one in by_condition.items()}
         for key, by_condition in totals.items()
     }
 
 
-SCORES = Summary("scores", _scores, by="sitting", images_a_part=200, reads_truth=True)
+SCORES = Summary("scores", _scores, by="sitting", images_a_part=250, reads_truth=True)
 
 
 def _counts(state: StudyState, rows: list[ReaderProgress]) -> CountsByPart:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from PIL import Image as Picture
 
 from studyapp.domain.errors import InputError
+from studyapp.imaging.colour import WHITE
 from studyapp.imaging.pixels import encode
 from studyapp.imaging.tile_set import Address, NoSuchTileError
 from studyapp.imaging.tiles import only_tile, read_tiles
@@ -72,7 +74,8 @@ def _slide(file: ShownFile) -> Path:
 def staff_picture_response(request: HttpRequest, picture: Image | Scan) -> HttpResponseBase:
     """The same for an image or scan. As a plain image, one of many tiles gives its thumbnail.
 
-    `?part=x,y,width,height` gives that rectangle, shrunk if it is large.
+    `?part=x,y,width,height` gives that rectangle, shrunk if it is large. Past the image's edge it
+    is white, so that a cell there stays in the middle.
     """
     if "part" in request.GET:
         return _part(request.GET["part"], picture)
@@ -83,18 +86,28 @@ def staff_picture_response(request: HttpRequest, picture: Image | Scan) -> HttpR
 
 
 def _part(asked: str, picture: Image | Scan) -> HttpResponseBase:
+    longer = max(picture.width, picture.height)
     try:
         x, y, width, height = (round(float(number)) for number in asked.split(","))
-        if not (0 < width <= picture.width and 0 < height <= picture.height):
+        if not (0 < width <= longer and 0 < height <= longer):
             raise ValueError
     except (ValueError, OverflowError):
         return _text("Ask for a part of the image, as x,y,width,height.", 400)
-    x, y = min(max(x, 0), picture.width - width), min(max(y, 0), picture.height - height)
     scale = min(PART_PX / max(width, height), 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
+
+    def scaled(across: int, down: int) -> tuple[int, int]:
+        return max(round(across * scale), 1), max(round(down * scale), 1)
+
+    part = Picture.new("RGB", scaled(width, height), WHITE)
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = min(x + width, picture.width), min(y + height, picture.height)
     try:
-        with open_pixels(picture) as source:
-            part = source.shrunk((x, y, x + width, y + height), size)
+        if left < right and top < bottom:
+            with open_pixels(picture) as source:
+                inside = source.shrunk(
+                    (left, top, right, bottom), scaled(right - left, bottom - top)
+                )
+            part.paste(inside, (round((left - x) * scale), round((top - y) * scale)))
     except InputError:
         return _text("This part of the image cannot be read.", 422)
     return picture_bytes(encode(part, lossless=False))

@@ -17,7 +17,7 @@ from studyapp.studies.pages.tile_response import staff_picture_response
 
 
 def show(
-    request: HttpRequest, study: Study, page: str, *, status: int = 200, **context: Any
+    request: HttpRequest, study: Study, page: str, /, *, status: int = 200, **context: Any
 ) -> HttpResponse:
     target = study.protocol.target
     context = {"study": study, "tab": "truth", "target": target} | context

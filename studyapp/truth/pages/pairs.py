@@ -12,8 +12,10 @@ from studyapp.imaging.kinds import ACCEPT_PICTURES, PICTURE_NAMES
 from studyapp.models import Study
 from studyapp.studies.pages.access import for_set_up
 from studyapp.studies.pages.forms import numbers
+from studyapp.studies.pages.paging import images_page
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.truth.pages.common import show, take_uploads
+from studyapp.truth.pages.point_pictures import IMAGES_A_PAGE
 from studyapp.truth.selectors.rounds import paired_ids
 from studyapp.truth.services.pairs import image_paired_with, pair_remove, pair_store
 
@@ -39,7 +41,14 @@ def pairs_page(request: HttpRequest, study: Study) -> HttpResponse:
         "accepted": ACCEPT_PICTURES,
         "picture_names": PICTURE_NAMES,
     }
-    return show(request, study, "pairs", status=status, images=images, **context)
+    return show(
+        request,
+        study,
+        "pairs",
+        status=status,
+        page=images_page(request, images, IMAGES_A_PAGE),
+        **context,
+    )
 
 
 @require_POST

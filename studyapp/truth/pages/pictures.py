@@ -1,20 +1,17 @@
 """Points on the tissue, for a version of the truth or for an import that is not yet kept."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from studyapp.domain.errors import InputError
-from studyapp.imaging.around import read_around
-from studyapp.imaging.pixels import encode
 from studyapp.models import Image, Study, TruthVersion
 from studyapp.models.stored_pixels import THUMBNAIL
 from studyapp.studies.pages.access import for_set_up
 from studyapp.studies.pages.forms import numbers
-from studyapp.studies.pages.picture_file import picture_bytes, picture_file
-from studyapp.studies.selectors.pixels import open_pixels
+from studyapp.studies.pages.picture_file import picture_file
 from studyapp.truth.pages.common import picture_response, show
 from studyapp.truth.pages.point_pictures import Field, close_up
 from studyapp.truth.selectors.point_import import TRUTH, Cell, import_preview
@@ -26,14 +23,24 @@ def version_named(study: Study, number: str) -> TruthVersion:
     return get_object_or_404(study.truth_versions, number__in=numbers([number]))
 
 
-def version_cells(version: TruthVersion) -> dict[Image, list[Cell] | None]:
+def version_cells(
+    version: TruthVersion, only: Sequence[Image] | None = None
+) -> dict[Image, list[Cell] | None]:
+    """On those images, by default all that are in use. None is for one that is not labelled."""
+    points, labelled = version.points.order_by("id"), version.labelled.all()
+    if only is not None:
+        points, labelled = (
+            points.filter(image__in=only),
+            labelled.filter(pk__in=[i.pk for i in only]),
+        )
     cells = defaultdict(list)
-    points = version.points.order_by("id").values_list("image", "x", "y", "equivocal", "label")
-    for image, x, y, equivocal, label in points:
+    for image, x, y, equivocal, label in points.values_list(
+        "image", "x", "y", "equivocal", "label"
+    ):
         cells[image].append(Cell(x, y, equivocal, label=label))
-    labelled = set(version.labelled.values_list("pk", flat=True))
-    images = version.study.images.filter(withdrawn=False)
-    return {image: cells[image.pk] if image.pk in labelled else None for image in images}
+    known = set(labelled.values_list("pk", flat=True))
+    images = version.study.images.filter(withdrawn=False) if only is None else only
+    return {image: cells[image.pk] if image.pk in known else None for image in images}
 
 
 @require_safe
@@ -42,7 +49,7 @@ def image_page(request: HttpRequest, study: Study, position: int) -> HttpRespons
     image = get_object_or_404(study.images, position=position, withdrawn=False)
     if "version" in request.GET:
         version = version_named(study, request.GET["version"])
-        cells, regions = version_cells(version)[image], regions_of(version)
+        cells, regions = version_cells(version, [image])[image], regions_of(version)
     else:
         version, preview = None, import_preview(study, TRUTH)
         cells, regions = preview.cells[image], extent_of(preview, truth_version(study)).regions
@@ -60,16 +67,4 @@ def pixels(request: HttpRequest, study: Study, position: int) -> HttpResponseBas
         raise Http404
     if "small" in request.GET:
         return picture_file(image.folder / THUMBNAIL)
-    if "x" in request.GET:
-        return _close_up(request, image)
     return picture_response(request, image)
-
-
-def _close_up(request: HttpRequest, image: Image) -> HttpResponseBase:
-    try:
-        (x,), (y,) = (numbers([request.GET.get(name, "")]) for name in "xy")
-        with open_pixels(image) as source:
-            crop = read_around(source, x, y, Field(image, None).crop_px)
-    except (ValueError, InputError) as error:
-        raise Http404 from error
-    return picture_bytes(encode(crop, lossless=False))

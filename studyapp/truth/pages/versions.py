@@ -12,15 +12,15 @@ from studyapp.domain.errors import Refused
 from studyapp.models import Study, TruthVersion
 from studyapp.studies.pages.access import for_set_up
 from studyapp.studies.pages.forms import numbers
+from studyapp.studies.pages.paging import images_page
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.studies.selectors.summaries import StudyState
 from studyapp.truth.pages.answer_grid import answer_grid, coverage
 from studyapp.truth.pages.common import show
 from studyapp.truth.pages.pictures import version_cells, version_named
-from studyapp.truth.pages.point_pictures import fields_page, truth_fields
+from studyapp.truth.pages.point_pictures import IMAGES_A_PAGE, truth_fields
 from studyapp.truth.selectors.answers import answers_of, unfit_answers
 from studyapp.truth.selectors.consensus import vote_choices
-from studyapp.truth.selectors.downloads import truth_cells
 from studyapp.truth.selectors.point_import import ANSWERS, TRUTH, waiting_files
 from studyapp.truth.selectors.regions import regions_of
 from studyapp.truth.selectors.rounds import annotators_of, paired_ids, seat_progress
@@ -91,11 +91,11 @@ def truth_page(request: HttpRequest, study: Study) -> HttpResponse:
 @for_set_up
 def version_page(request: HttpRequest, study: Study) -> HttpResponse:
     version = version_named(study, request.GET.get("version", str(study.truth_versions.count())))
-    fields = fields_page(request, truth_fields(version_cells(version), regions_of(version)))
+    page = images_page(request, study.images.filter(withdrawn=False), IMAGES_A_PAGE)
+    fields = truth_fields(version_cells(version, list(page)), regions_of(version))
     out_of_use = [
-        (image, len(cells))
-        for image, cells in truth_cells(version).items()
-        if image.withdrawn or image.removed
+        (image, version.points.filter(image=image).count())
+        for image in version.images_as_made().exclude(withdrawn=False, removed=False)
     ]
     answers = answers_of(version)
     return show(
@@ -103,7 +103,10 @@ def version_page(request: HttpRequest, study: Study) -> HttpResponse:
         study,
         "version",
         version=version,
-        fields=fields if version.labelled.exists() or not answers else None,
+        has_fields=version.labelled.exists() or not answers,
+        page=page,
+        fields=fields,
+        kept={"version": version.number},
         out_of_use=out_of_use,
         **(answer_grid(request, study, answers) if answers else {}),
     )

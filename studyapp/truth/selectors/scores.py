@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
+import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
+from studyapp.analysis.data import Reference
 from studyapp.analysis.matching.scope import Scope
-from studyapp.analysis.matching.scoring import Comparison, Counts, compare
+from studyapp.analysis.matching.scoring import Comparison, Counts, compare, count_each
 from studyapp.domain.counting_area import Area
 from studyapp.domain.orientation import Box, Point
 from studyapp.models import Mark, Reading, Study, TruthVersion
@@ -79,30 +81,61 @@ def within(scope: Scope, points: Sequence[Point]) -> list[Point]:
     return list(compress(points, scope.contains(points)))
 
 
+class _Scoring:
+    """Readings that take marks, with their marks in order of id and their truth: four queries."""
+
+    def __init__(
+        self, study: Study, readings: QuerySet[Reading], version: TruthVersion | None
+    ) -> None:
+        readings = taking_marks(study, readings)
+        # They are listed first: one that completes meanwhile must not be listed without its marks.
+        self.listed = list(readings.values_list("id", "image_id", "image__mpp", "area"))
+        marks = Mark.objects.filter(reading__in=readings).order_by("id")
+        self.marks = points_by_owner(marks.values_list("reading_id", "x", "y"))
+        self.sure, self.equivocal = scoring_truth(study, version, {row[1] for row in self.listed})
+        self.radius_um, self.scopes = study.protocol.target.radius_um, Scopes(study, version)
+
+    def compare(self, reading: int, image: int, mpp: float, area: Any) -> Comparison:
+        truth, scope = self.sure[image], self.scopes.of(image, area)
+        return compare(
+            self.marks[reading], truth, self.radius_um / mpp, self.equivocal[image], scope
+        )
+
+    def count_whole(self, readings: list[int], image: int, mpp: float) -> list[Counts]:
+        own, cells = [self.marks[pk] for pk in readings], self.sure[image] + self.equivocal[image]
+        is_sure = np.arange(len(cells)) < len(self.sure[image])
+        return count_each(
+            np.reshape(list(chain.from_iterable(own)), (-1, 2)),
+            np.repeat(range(len(own)), list(map(len, own))),
+            len(own),
+            Reference(np.reshape(cells, (-1, 2)), is_sure, self.radius_um / mpp),
+        )
+
+
 def comparisons(
     study: Study, readings: QuerySet[Reading], version: TruthVersion | None = None
 ) -> dict[int, Comparison]:
-    """Compares each reading's marks, in order of id, with the truth. It takes four queries.
+    """Compares each reading's marks with the truth.
 
     Readings that take no marks are left out, and so is all outside a reading's scope.
     """
-    readings = taking_marks(study, readings)
-    # Readings are listed first: one that completes meanwhile must not be listed without its marks.
-    listed = list(readings.values_list("id", "image_id", "image__mpp", "area"))
-    marks = Mark.objects.filter(reading__in=readings).order_by("id")
-    marks_of = points_by_owner(marks.values_list("reading_id", "x", "y"))
-    truth_of, equivocal_of = scoring_truth(study, version, {row[1] for row in listed})
-    radius_um, scopes = study.protocol.target.radius_um, Scopes(study, version)
-    return {
-        reading: compare(
-            marks_of[reading],
-            truth_of[image],
-            radius_um / mpp,
-            equivocal_of[image],
-            scope=scopes.of(image, area),
-        )
-        for reading, image, mpp, area in listed
-    }
+    scoring = _Scoring(study, readings, version)
+    return {row[0]: scoring.compare(*row) for row in scoring.listed}
+
+
+def counts_by_reading(
+    study: Study, readings: QuerySet[Reading], version: TruthVersion | None = None
+) -> dict[int, Counts]:
+    """The counts of `comparisons`. Readings of one whole image are matched together."""
+    scoring, counts, whole = _Scoring(study, readings, version), {}, defaultdict(list)
+    for reading, image, mpp, area in scoring.listed:
+        if area or image in scoring.scopes.regions:
+            counts[reading] = scoring.compare(reading, image, mpp, area).counts
+        else:
+            whole[image, mpp].append(reading)
+    for (image, mpp), own in whole.items():
+        counts.update(zip(own, scoring.count_whole(own, image, mpp), strict=True))
+    return counts
 
 
 def counts_by_sitting(study: Study, readings: QuerySet[Reading]) -> dict[int, Counts]:
