@@ -47,9 +47,10 @@ class InSequence:
         results, likely = self.policy.decide(*arrays), self.policy.probabilities(*arrays)[:, 1]
         rows = [row for row, cell in enumerate(cells) if cell.route != Route.CLASSIFIER]
         wanted = dict(zip(rows, self.wants_readers([cells[row] for row in rows]), strict=True))
+        cap, counts = self.policy.goal.cap or np.inf, [len(cell.answers) for cell in cells]
         return [
-            Standing(bool(results[n]), len(cell.answers), int(wanted.get(n, 0)), float(likely[n]))
-            for n, cell in enumerate(cells)
+            Standing(bool(results[n]), count, int(wanted.get(n, 0)), float(likely[n]), count >= cap)
+            for n, count in enumerate(counts)
         ]
 
     def most_reads(self, cells: int) -> int:

@@ -40,6 +40,8 @@ class Standing(NamedTuple):
     wanted: int
     # That it is the target, given the answers. None from a rule that does not weigh them.
     probability: float | None = None
+    # Whether it has had the most reads that one cell may have.
+    capped: bool = False
 
 
 class Rule(Protocol):

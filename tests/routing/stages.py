@@ -42,7 +42,7 @@ def make_stage(folder, chances, *, capacities=(9, 9, 9), vote_below=None, **plan
     return _stage(folder, cells, capacities, plan, None, vote_below=vote_below)
 
 
-def make_sequence(folder, probabilities, *, budget=3, capacities=(99, 99, 99), **plan):
+def make_sequence(folder, probabilities, *, budget=3, cap=None, capacities=(99, 99, 99), **plan):
     """A stage that asks in sequence, for accuracy, at a price of 0.05.
 
     Its readers are right 90%, 85% and 80% of the time, and independently.
@@ -50,7 +50,7 @@ def make_sequence(folder, probabilities, *, budget=3, capacities=(99, 99, 99), *
     right, coefficients = (0.9, 0.85, 0.8), np.zeros((5, 3, 2))
     coefficients[0] = logit(right)[:, None]
     model = AnswerModel(np.zeros(2), np.array([1.0, 0]), coefficients, 1 - np.eye(2))
-    goal, tried = Goal("accuracy", None, budget, 0.05), np.zeros((1, 1))
+    goal, tried = Goal("accuracy", None, budget, 0.05, cap), np.zeros((1, 1))
     policy = Policy(model, goal, np.ones(2), np.ones(3, int), np.array([0.05]), tried, tried)
     cells = [
         {

@@ -38,6 +38,17 @@ def test_a_further_reader_is_asked_only_while_the_answers_leave_doubt(db, tmp_pa
     ]
 
 
+def test_a_cell_that_stays_in_doubt_is_decided_at_the_cap(researcher, tmp_path):
+    study = make_sequence(tmp_path, [0.3], cap=2)
+    press(ask_of("R01"), True)
+    press(ask_of("R02"), False)  # .0405 against .0595
+    [verdict] = verdicts(study)
+    assert verdict.result is False and waiting(study) == [0, 0, 0]
+    assert verdict.standing.probability == pytest.approx(0.405, abs=1e-4)
+    assert verdict.why.endswith("It has had the most reads that one cell may have.")
+    assert "No cell waits" in text_of(researcher.get(f"/studies/{study}/counts"))
+
+
 def test_an_undo_takes_back_the_read_that_it_led_to_but_never_loses_its_own_cell(db, tmp_path):
     study = make_sequence(tmp_path, [0.3])
     for answer, queues in ((True, [0, 1, 0]), (None, [1, 0, 0]), (False, [0, 0, 0])):

@@ -82,6 +82,8 @@ class Verdict:
         read = "further read" if self.votes else "read"
         if self._open:
             return []
+        if self.standing.capped:
+            return ["It has had the most reads that one cell may have."]
         if not self.standing.wanted:
             return [f"No {read} was worth its price."]
         if self.budget_is_spent:
