@@ -62,12 +62,30 @@ def bring_up_to_date() -> None:
 
 def _migrate() -> None:
     try:
+        if not connection.introspection.table_names():
+            _create_as_migrated()
         call_command("migrate", verbosity=0, skip_checks=True)
     except DatabaseError as error:
         raise InputError(
             f"The database's tables cannot be made ({str(error).splitlines()[0]}). "
             "The user in DATABASE_URL must own the database, and its disk must have room."
         ) from error
+
+
+def _create_as_migrated() -> None:
+    """Gives an empty database the tables that the migrations end with, many times faster.
+
+    So a migration may change tables and the rows that they have, but can add nothing else.
+    """
+    executor = MigrationExecutor(connection)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    with connection.schema_editor() as editor:
+        editor.create_model(executor.recorder.Migration)
+        for model in executor.loader.project_state().apps.get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+        for migration, _ in plan:
+            executor.record_migration(migration)
 
 
 def is_behind() -> bool:

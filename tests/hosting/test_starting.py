@@ -1,16 +1,19 @@
 """A start checks the database, and any number of processes may start at once."""
 
 import http.client
+import json
 from contextlib import ExitStack, closing
 
 import psycopg
 import pytest
+from django.contrib.auth.models import Permission
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from studyapp.domain.errors import InputError
 from studyapp.management.installation import migrate
+from tests.hosting.entering import entered
 from tests.hosting.installation import Installation
 from tests.hosting.room_client import request_headers
 from tests.waiting import free_port, wait_for
@@ -90,3 +93,29 @@ def test_servers_that_start_at_once_on_a_new_sqlite_file(processes, tmp_path):
     assert any(wrong_link(n, "127.0.0.3", f"192.0.2.{n}") == 429 for n in range(100))
     assert wrong_link(200, "127.0.0.2", "192.0.2.1, 127.0.0.3") == 429
     assert wrong_link(201, "127.0.0.2", "127.0.0.3, 192.0.2.1") == 403
+
+
+def shape_of_the_database():
+    """Without the names of indexes and constraints, or the order of columns."""
+    look, shape = connection.introspection, {}
+    with connection.cursor() as cursor:
+        for table in look.table_names(cursor, include_views=True):
+            columns = look.get_table_description(cursor, table)
+            rules = look.get_constraints(cursor, table).values()
+            shape[table] = (
+                {(c.name, c.type_code, c.null_ok, c.default) for c in columns},
+                sorted(json.dumps(rule, sort_keys=True, default=sorted) for rule in rules),
+            )
+    applied = set(MigrationRecorder(connection).applied_migrations())
+    return shape, applied, set(Permission.objects.values_list("codename", flat=True))
+
+
+def test_a_new_database_is_as_its_migrations_would_have_made_it(
+    transactional_db, tmp_path, request
+):
+    migrated, url = shape_of_the_database(), ""
+    if connection.vendor == "postgresql":
+        url = request.getfixturevalue("postgresql").new_database("at_once")
+    with entered(tmp_path / "data", url):
+        migrate()
+        assert shape_of_the_database() == migrated
