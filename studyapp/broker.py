@@ -12,7 +12,7 @@ RUN_JOB = "metaphase.run_job"
 _IMPATIENT = {"socket_connect_timeout": 2, "socket_timeout": 2, "max_retries": 0}
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
-app = Celery("metaphase", include=["studyapp.jobs.tasks.celery_worker"])
+app = Celery("metaphase")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.broker_transport_options = {
     # Without these, a worker waits for ever on a Redis whose machine has vanished.
@@ -27,7 +27,7 @@ app.conf.worker_cancel_long_running_tasks_on_connection_loss = True
 
 
 def deliver(job_id: int, queue: str) -> bool:
-    """False if Redis did not take it. Without Redis, the local worker looks in the table."""
+    """False if Redis did not take it. Without Redis, a worker finds it in the table."""
     if settings.REDIS_URL:
         try:
             with app.connection_for_write(transport_options=_IMPATIENT) as line:

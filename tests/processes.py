@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 from django.conf import settings
 
 from tests.waiting import free_port, wait_for
@@ -24,6 +25,14 @@ def this_installation(**variables):
     """For a process that shares the test's database and data folder."""
     database = os.environ.get("DATABASE_URL", "")
     return environment(METAPHASE_DATA=settings.DATA_DIR, DATABASE_URL=database, **variables)
+
+
+def has_ended(process):
+    """Of psutil's. An orphan stays a zombie where nothing collects it, as in some containers."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Processes:

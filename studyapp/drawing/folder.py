@@ -1,6 +1,9 @@
 """Drawn tissue as a study folder and as a patch set. The same seed gives the same files."""
 
 import math
+from functools import partial
+from itertools import starmap
+from multiprocessing import Pool
 from pathlib import Path
 
 import numpy as np
@@ -25,36 +28,54 @@ _TEST, _PRACTICE, _PATCHES = range(3)
 
 
 def draw_study_folder(
-    out: Path, *, seed: int = 0, test_images: int = 12, practice_images: int = 3, side: int = 1200
+    out: Path,
+    *,
+    seed: int = 0,
+    test_images: int = 12,
+    practice_images: int = 3,
+    side: int = 1200,
+    lossless: bool = True,
+    processes: int = 1,
 ) -> None:
     """Writes the images, images.csv, truth.csv, lookalikes.csv and a made-up ai.csv."""
     if not MIN_SIDE <= side <= MAX_SIDE:
         raise InputError(f"A drawn field's side must be {MIN_SIDE} to {MAX_SIDE} px, not {side}.")
     out.mkdir(parents=True, exist_ok=True)
     # Each field is a case of its own: the analysis gives no interval on fewer than ten.
-    plans = [(f"field-{n + 1:02}.png", _TEST, n) for n in range(test_images)]
-    plans += [(f"practice-{n + 1}.png", _PRACTICE, n) for n in range(practice_images)]
+    suffix = "png" if lossless else "jpg"
+    plans = [(f"field-{n + 1:02}.{suffix}", _TEST, n) for n in range(test_images)]
+    plans += [(f"practice-{n + 1}.{suffix}", _PRACTICE, n) for n in range(practice_images)]
     images, truth, lookalikes, proposals = [], [], [], []
-    for name, stream, number in plans:
-        look = case_look(
-            np.random.default_rng([seed, stream, 0, number]), seed + number + 6 * stream
-        )
-        rng = np.random.default_rng([seed, stream, 1, number])
-        field = draw_field(rng, look, side, _kinds(rng, number, practice=stream == _PRACTICE))
-        (out / name).write_bytes(encode(field.image, lossless=True))
+    draw = partial(_draw_image, out, seed, side)
+    if processes > 1:
+        with Pool(processes) as pool:
+            drawn = pool.starmap(draw, plans, chunksize=1)
+    else:
+        drawn = list(starmap(draw, plans))
+    for (name, stream, number), (figures, proposed) in zip(plans, drawn, strict=True):
         case_name = f"drawn-{'practice' if stream == _PRACTICE else 'case'}-{number + 1}"
         images.append((name, case_name, side, side, MPP))
-        for figure in field.figures:
+        for figure in figures:
             if figure.is_mitosis:
                 truth.append((name, figure.x, figure.y, figure.kind))
             else:
                 lookalikes.append((name, figure.x, figure.y))
         # In order of position, since the order of drawing would give the truth away.
-        proposals += sorted((name, *made) for made in made_up_proposals(rng, field.figures))
+        proposals += sorted((name, *made) for made in proposed)
     write_table(out / "truth.csv", ("image", "x", "y", "label"), truth)
     write_table(out / "lookalikes.csv", ("image", "x", "y"), lookalikes)
     write_table(out / "ai.csv", ("image", "x", "y", "score"), proposals)
     write_table(out / "images.csv", ("image", "case", "width", "height", "mpp"), images)
+
+
+def _draw_image(
+    out: Path, seed: int, side: int, name: str, stream: int, number: int
+) -> tuple[list[Figure], list[tuple[int, int, float]]]:
+    look = case_look(np.random.default_rng([seed, stream, 0, number]), seed + number + 6 * stream)
+    rng = np.random.default_rng([seed, stream, 1, number])
+    field = draw_field(rng, look, side, _kinds(rng, number, practice=stream == _PRACTICE))
+    (out / name).write_bytes(encode(field.image, lossless=name.endswith(".png")))
+    return field.figures, made_up_proposals(rng, field.figures)
 
 
 def draw_patch_set(out: Path, *, seed: int, count: int = 150) -> None:

@@ -38,7 +38,7 @@ def _sheet(blur: float) -> Plane:
 
 def grain(rng: Rng, shape: tuple[int, ...], blur: float) -> Plane:
     """Fine noise of unit variance, cut from one sheet because filtering it afresh is slow."""
-    top, left = rng.integers(_SHEET_SIDE, size=2)
+    top, left = rng.integers(_SHEET_SIDE), rng.integers(_SHEET_SIDE)  # Quicker than size=2.
     height, width = shape
     if max(shape) <= _SHEET_SIDE:
         return _sheet(blur)[top : top + height, left : left + width]

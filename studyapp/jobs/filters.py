@@ -2,12 +2,7 @@
 
 from django import template
 
-from studyapp.jobs.kinds import KINDS
-from studyapp.models import Job
+from studyapp.jobs.selectors.waiting import wait_of
 
 register = template.Library()
-
-
-@register.filter
-def queue_name(job: Job) -> str:
-    return KINDS[job.kind].queue
+register.filter(wait_of)

@@ -1,5 +1,6 @@
 """What every `metaphase` command shares."""
 
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ class Command(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> str | None:
+        gc.enable()  # See cli.py.
         try:
             return super().execute(*args, **options)
         except (InputError, Refused, OSError) as error:

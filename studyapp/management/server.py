@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import socket
 import subprocess
@@ -69,8 +70,10 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
         sys.exit()  # Waitress gives the requests in hand five seconds.
 
     signal.signal(signal.SIGTERM, stop)
+    gc.disable()
     reverse("studies")  # Loads every page's code, so that the first visitor does not wait for it.
     gc.freeze()  # Or each garbage collection would search all that code, and stall every thread.
+    gc.enable()
     announce(base_url(host, port))
     sys.stdout.flush()
     if not settings.REDIS_URL:
@@ -106,6 +109,12 @@ def _proxy_options(host: str) -> dict[str, Any]:
         # The last address is the one that the proxy wrote; any before it are the client's claim.
         options |= {"trusted_proxy": proxy, "trusted_proxy_headers": "x-forwarded-for"}
     return options
+
+
+def yield_to_readers() -> None:
+    """Lowers the priority of a process that the server has started."""
+    if hasattr(os, "nice"):
+        os.nice(10)
 
 
 def _supervise_worker() -> None:

@@ -24,6 +24,9 @@ class Job(models.Model):
         FINE_TUNE = "fine_tune", "Fine-tuning a model"
         BANK = "bank", "Building a bank"
         PUBLIC_BANK = "public_bank", "Building a bank of public cells"
+        DEMO_READERS = "demo_readers", "The demo's simulated readers"
+        DEMO_BANK = "demo_bank", "Building the demo's bank of examples"
+        DEMO_CASES = "demo_cases", "Drawing new cases"
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -46,6 +49,8 @@ class Job(models.Model):
     worker = models.CharField(max_length=300, blank=True, default="")
     # Where its networks run, in words for the job panel. Empty for a job that has none.
     device = models.TextField(blank=True, default="")
+    # It waits for a worker's place for long jobs, and leaves the other to short ones.
+    is_long = models.BooleanField(default=False)
     # The highest `done` of any attempt. Only going past it counts as progress.
     furthest = models.PositiveIntegerField(default=0)
     claims_without_progress = models.PositiveIntegerField(default=0)

@@ -26,7 +26,7 @@ REDIS_URL = CELERY_BROKER_URL = stores.redis_url(variables.text("REDIS_URL"))
 if REDIS_URL.startswith("rediss://"):
     # Celery would accept any certificate.
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
-# CUDA does not survive a fork, so a worker runs its jobs in its own process, one at a time.
+# A message only wakes the worker, which runs its jobs in processes of its own.
 CELERY_WORKER_POOL = "solo"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_TASK_IGNORE_RESULT = True

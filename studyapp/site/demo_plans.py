@@ -18,7 +18,6 @@ CONSENT = _CONSENT.format(
     "can switch on and tune. It takes about ten minutes"
 )
 NEW_CASES_STUDY = {
-    "title": "Demo: new cases for the team to route",
     "notice": "Drawn tissue",
     "images": {"table": "images.csv"},
     "truth": {"table": "truth.csv"},

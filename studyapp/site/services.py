@@ -1,7 +1,6 @@
 """The demo: a ready study, made through the same study file and services as any other."""
 
-import subprocess
-import sys
+import os
 from collections.abc import Callable
 from datetime import datetime
 from itertools import count
@@ -15,22 +14,21 @@ from django.db import transaction
 
 from studyapp.accounts.selectors import DEMO_ACCOUNT
 from studyapp.domain.errors import InputError, Refused
-from studyapp.drawing.folder import draw_patch_set, draw_study_folder
+from studyapp.drawing.folder import draw_study_folder
 from studyapp.drawing.slide import draw_slide_folder
 from studyapp.formats.annotations.reading import read_annotations
 from studyapp.formats.study.folder import read_images
 from studyapp.formats.study.plan import read_study_plan
 from studyapp.formats.study.study_file import STARTER
 from studyapp.formats.tables.writer import write_table
-from studyapp.models import Reader, Study
+from studyapp.jobs.services.jobs import job_enqueue
+from studyapp.models import Job, Reader, Study
 from studyapp.reading.selectors.links import readers_with_links
 from studyapp.reading.services.readers import readers_add
 from studyapp.reading.services.simulation import study_simulate
-from studyapp.routing.services.team_simulation import blind_readers_simulate
 from studyapp.setup.services.study_create import study_create
 from studyapp.site.demo_plans import CONSENT, DRAWN_COUNT, NEW_CASES_STUDY, SLIDE_STUDY, THRESHOLDS
 from studyapp.vision.install import ai_installed, require_ai
-from studyapp.vision.manifest import STARTER_MODEL
 
 SLUG, SLIDE_SLUG, NEW_SLUG = "demo", "demo-slide", "demo-new-cases"
 NEW_CASES = 4
@@ -38,11 +36,12 @@ NEW_CASES = 4
 SIMULATED_READERS = 15
 SIMULATED_COUNTERS = 8
 PRACTICE_IMAGES = 3
+MOST_DRAWING_PROCESSES = 4
 
 Say = Callable[[str], None]
 
 
-def demo_prepare(*, images: Path | None, model: str | None, now: datetime, say: Say) -> Study:
+def demo_prepare(*, images: Path | None, model: str | None, say: Say) -> Study:
     """Makes the demo, or reuses one of the same material. Any other gets a new slug."""
     if model:
         require_ai()
@@ -50,17 +49,26 @@ def demo_prepare(*, images: Path | None, model: str | None, now: datetime, say: 
     elif ai_installed() and not (images and (images / "ai.csv").exists()):
         model = STARTER
     source = f"{images.resolve() if images else 'drawn tissue'}; {model or 'no detector'}"
-    if earlier := _to_reuse(SLUG, source):
-        return earlier
+    study = _to_reuse(SLUG, source) or _new_demo(images, model, source, say)
+    if ai_installed():
+        job_enqueue(study=study, kind=Job.Kind.DEMO_CASES)
+    return study
+
+
+def _new_demo(images: Path | None, model: str | None, source: str, say: Say) -> Study:
+    """Makes what a reader's stage 1 needs, and leaves the rest to jobs."""
     with TemporaryDirectory() as scratch:
         path = _write_study_file(Path(scratch), images, model, say)
         say("Preparing the images…")
         study = study_create(path=path, slug=_spare_slug(), demo_source=source)
-    say(f"{SIMULATED_READERS} simulated readers are taking the study…")
-    readers = readers_add(study=study, count=SIMULATED_READERS, simulated=True)
-    # A worker trains their team by itself, once the jobs that a reader waits for are done.
-    blind_readers_simulate(readers=readers, now=now)
-    _take_the_slug(study, SLUG)
+    with transaction.atomic():
+        readers_add(study=study, count=SIMULATED_READERS, simulated=True)
+        # The detector follows these two, and the upkeep trains a team once all jobs are done.
+        study.jobs.filter(kind=Job.Kind.DETECT).delete()
+        job_enqueue(study=study, kind=Job.Kind.DEMO_READERS)
+        if model:
+            job_enqueue(study=study, kind=Job.Kind.DEMO_BANK)
+        _take_the_slug(study, SLUG)
     return study
 
 
@@ -87,13 +95,16 @@ def new_cases_prepare() -> Study:
         return earlier
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        draw_study_folder(folder, seed=seed, test_images=NEW_CASES, practice_images=0)
+        draw_study_folder(
+            folder, seed=seed, test_images=NEW_CASES, practice_images=0, lossless=False
+        )
         rows = [
             (row.name, f"drawn-new-{seed}-{number}", row.mpp)
             for number, row in enumerate(read_images(folder / "images.csv"), 1)
         ]
         write_table(folder / "images.csv", ("image", "case", "mpp"), rows)
-        (path := folder / "study.toml").write_text(tomli_w.dumps(NEW_CASES_STUDY), "utf-8")
+        plan = NEW_CASES_STUDY | {"title": f"Demo: new cases for the team to route, set {seed}"}
+        (path := folder / "study.toml").write_text(tomli_w.dumps(plan), "utf-8")
         study = study_create(path=path, slug=_spare_slug(), demo_source=source)
     _take_the_slug(study, NEW_SLUG)
     return study
@@ -132,10 +143,12 @@ def _write_study_file(scratch: Path, images: Path | None, model: str | None, say
     folder = (images or scratch).resolve()
     if images is None:
         say("Drawing tissue…")
-        draw_study_folder(folder)
+        processes = min(MOST_DRAWING_PROCESSES, os.cpu_count() or 1)
+        # A study takes a JPEG as it is, and would encode anything else twice.
+        draw_study_folder(folder, lossless=False, processes=processes)
     elif not (folder / "images.csv").is_file():
         raise InputError(f"{images} is not a study folder: it has no images.csv.")
-    ai = _ai_section(scratch, folder, model, say)
+    ai = _ai_section(folder, model)
     alone = {"name": "On your own", "feedback": "after_stage"}
     aided = {"name": "With AI", "ai": True, "wash_out_days": 0, "feedback": "after_stage"}
     truth = folder / "truth.csv"
@@ -164,32 +177,14 @@ def _own_count(folder: Path) -> dict[str, Any] | None:
     return count.model_dump() if count else None
 
 
-def _ai_section(scratch: Path, folder: Path, model: str | None, say: Say) -> dict[str, Any] | None:
+def _ai_section(folder: Path, model: str | None) -> dict[str, Any] | None:
     if model:
-        say("Building the bank of similar examples…")
-        return {"model": model, "bank": str(_build_bank(scratch, model))}
+        return {"model": model}
     table = folder / "ai.csv"
     if not table.exists():
         return None
     scored = any(a.score is not None for a in read_annotations(table, study_images=()).annotations)
     return {"table": str(table), **({"thresholds": THRESHOLDS} if scored else {})}
-
-
-def _build_bank(scratch: Path, model: str) -> Path:
-    draw_patch_set(scratch / "patches", seed=1)
-    options = {
-        "--out": scratch / "bank",
-        "--model": STARTER_MODEL if model == STARTER else model,
-        "--mpp": 0.25,
-        "--credit": "Drawn cells, not real tissue.",
-    }
-    # In a process of its own, because this one goes on to serve the web and must not load torch.
-    command = [sys.executable, "-m", "studyapp", "detector", "bank", str(scratch / "patches")]
-    command += [f"{name}={value}" for name, value in options.items()]
-    built = subprocess.run(command, capture_output=True, text=True, check=False)
-    if built.returncode:
-        raise InputError(built.stderr.strip().removeprefix("CommandError: "))
-    return scratch / "bank"
 
 
 def _practice_images(folder: Path) -> list[str]:

@@ -17,7 +17,7 @@ SIDE = 448
 JOB_MS = 600_000
 
 
-def drawn_study(folder, numbers, **settings):
+def drawn_study(folder, numbers, demo_source="", **settings):
     """A case for each number: a small field, crowded with mitoses and their look-alikes."""
     path = write_study(folder, images=0, stages=[{"name": "Alone"}], notice="Drawn", **settings)
     truth = []
@@ -30,8 +30,7 @@ def drawn_study(folder, numbers, **settings):
     images = [(f"{number}.png", f"drawn-{number}", MPP) for number in numbers]
     write_csv(folder / "images.csv", "image,case,mpp", images)
     write_csv(folder / "truth.csv", "image,x,y", truth)
-    # As the demo's, it may have simulated readers beside one who signs in.
-    return study_create(path=path, demo_source="drawn tissue")
+    return study_create(path=path, demo_source=demo_source)
 
 
 def request_training(page):

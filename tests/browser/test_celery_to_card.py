@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 import redis
 from playwright.sync_api import expect
@@ -11,7 +12,7 @@ from studyapp.imaging.source import open_source
 from studyapp.models import Card, Detection, Job, Reading, Study
 from studyapp.vision.detector import Detector
 from tests.jobs.drawn import write_detector_study
-from tests.processes import METAPHASE, this_installation
+from tests.processes import METAPHASE, has_ended, this_installation
 from tests.support import bring_to, make_reader
 from tests.waiting import wait_for
 
@@ -34,11 +35,12 @@ def test_a_killed_worker_and_repeated_messages_lose_and_double_nothing(
     processes.start(*METAPHASE, "worker", "--queue", "cpu", env=env)
     doomed = processes.start(*METAPHASE, "worker", "--queue", "gpu", env=env)
     wait_for(Detection.objects.exists)
-    # The job runs in the worker's own process: nothing forks after CUDA has started.
-    children = [file.read_text() for file in Path(f"/proc/{doomed.pid}/task").glob("*/children")]
+    # Only the job's own process loads PyTorch, and it does not outlive the worker.
+    (runner,) = psutil.Process(doomed.pid).children(recursive=True)
+    assert "libtorch" not in Path(f"/proc/{doomed.pid}/maps").read_text()
     doomed.kill()
     doomed.wait()
-    assert children and not "".join(children)
+    wait_for(lambda: has_ended(runner))
     before = set(Card.objects.values_list("id", flat=True))
     assert Detection.objects.count() < IMAGES and Job.objects.get().state == "running"
 

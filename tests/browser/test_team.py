@@ -36,7 +36,8 @@ def read_by_three(study):
 def test_a_routed_team_beats_its_best_reader_on_new_cases(
     new_page, researcher, live_server, processes, tmp_path
 ):
-    study = steps.drawn_study(tmp_path / "old", range(10), title="Blind spots")
+    # As a demo, it may have simulated readers beside one who signs in.
+    study = steps.drawn_study(tmp_path / "old", range(10), "drawn tissue", title="Blind spots")
     new = steps.drawn_study(tmp_path / "new", range(10, 15), title="This week's cases")
     read_by_three(study)
     page = new_page()

@@ -25,7 +25,7 @@ from studyapp.analysis.method import Method
 from studyapp.disk import atomic_path, atomic_write
 from studyapp.domain.errors import InputError
 from studyapp.jobs.services import jobs
-from studyapp.jobs.tasks import celery_worker, local_worker
+from studyapp.jobs.tasks import dispatcher
 from studyapp.jobs.tasks.run import run_job
 from studyapp.models import Analysis, Event, Job, Mail
 from studyapp.outages import Outage, outage_of
@@ -148,19 +148,19 @@ def test_only_getting_further_than_before_is_progress(job, reached, state):
     assert Job.objects.get().state == state
 
 
-def test_the_local_worker_outlasts_an_outage(job, work_is, lose_the_database):
-    work_is(raising(Enough))
+def test_a_worker_outlasts_an_outage(job, monkeypatch, lose_the_database):
+    monkeypatch.setattr(dispatcher.Runner, "take", raising(Enough))
     lose_the_database()
     with pytest.raises(Enough):
-        local_worker.work_forever(["cpu"])
+        dispatcher.Dispatcher(["cpu"]).work_forever(60)
 
 
-def test_the_search_for_lost_jobs_outlasts_any_error(job, settings, monkeypatch):
-    settings.JOB_LEASE_SECONDS, errors = 0, [Enough, InterfaceError(), KeyError()]
+def test_the_search_for_jobs_outlasts_any_error(job, monkeypatch):
+    errors = [Enough, InterfaceError(), KeyError()]
     monkeypatch.setattr(outages, "RETRY_SECONDS", 0)
-    monkeypatch.setattr(celery_worker, "claimable_jobs", lambda: raising(errors.pop())())
+    monkeypatch.setattr(dispatcher, "claimable_jobs", lambda: raising(errors.pop())())
     with pytest.raises(Enough):
-        celery_worker._sweep_forever()
+        dispatcher.Dispatcher(["cpu"]).work_forever(0)
 
 
 def test_a_redis_that_never_answers_holds_up_nobody(settings, monkeypatch):
@@ -330,7 +330,7 @@ def test_a_worker_outlives_a_redis_that_dies_during_its_job(job, processes):
                 connection.cursor().execute(f"LOCK TABLE {Job._meta.db_table} IN EXCLUSIVE MODE")
             with Celery(set_as_current=False, broker=redis.url) as sender:
                 sender.send_task(broker.RUN_JOB, args=[job.pk], queue="cpu")
-            wait_for(lambda: not client.llen("cpu") and not client.info()["blocked_clients"])
+            wait_for(lambda: not client.llen("cpu"))
             time.sleep(0.5)
             redis.kill()
     wait_for(lambda: Job.objects.get().state == "done")

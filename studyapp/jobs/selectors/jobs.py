@@ -2,6 +2,8 @@
 
 from studyapp.models import Job, Study
 
+BEFORE_THE_DEMOS_DETECTOR = (Job.Kind.DEMO_READERS, Job.Kind.DEMO_BANK)
+
 
 def jobs_with(study: Study, kind: str, **options: object) -> list[Job]:
     """The jobs with those options, oldest first. The database cannot look inside options."""
@@ -35,4 +37,4 @@ def unfinished_jobs(study: Study, *kinds: str) -> list[Job]:
 
 
 def jobs_awaited_by_readers(study: Study) -> list[Job]:
-    return unfinished_jobs(study, Job.Kind.DETECT, Job.Kind.SIMULATE)
+    return unfinished_jobs(study, *BEFORE_THE_DEMOS_DETECTOR, Job.Kind.DETECT, Job.Kind.SIMULATE)

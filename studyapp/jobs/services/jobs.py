@@ -7,7 +7,7 @@ import logging
 import os
 import socket
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
 from typing import Any
@@ -41,6 +41,10 @@ class LeaseLost(Exception):
     """The job was cancelled, or another worker has it now."""
 
 
+def this_worker() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
 def _lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
 
@@ -62,7 +66,8 @@ def job_enqueue(*, study: Study, kind: str, options: dict[str, Any] | None = Non
     """Queues a job, or returns the same one if it is already open."""
     lock_row(study)
     same = {"kind": kind, "options": options or {}}
-    job = study.jobs.filter(**same, state__in=OPEN).first() or study.jobs.create(**same)
+    job = study.jobs.filter(**same, state__in=OPEN).first()
+    job = job or study.jobs.create(**same, is_long=KINDS[kind].long)
     transaction.on_commit(lambda: job_announce(job=job))
     return job
 
@@ -73,7 +78,7 @@ def job_announce(*, job: Job) -> None:
 
 
 @transaction.atomic
-def job_claim(*, job_id: int) -> Job | None:
+def job_claim(*, job_id: int, worker: str = "") -> Job | None:
     """Takes the job's lease. Returns None if it has ended or another worker has it."""
     if (job := claimable_jobs().filter(pk=job_id).select_for_update().first()) is None:
         return None
@@ -81,7 +86,7 @@ def job_claim(*, job_id: int) -> Job | None:
     job.lease_until = _lease_end()
     if job.claims_without_progress <= MAX_CLAIMS_WITHOUT_PROGRESS:
         job.state, job.lease = Job.State.RUNNING, uuid.uuid4()
-        job.worker = f"{socket.gethostname()}:{os.getpid()}"
+        job.worker = worker or this_worker()
         job.save()
         return job
     # The last holder may only have been cut off from the database, so it gets one lease more.
@@ -112,9 +117,19 @@ def job_note_device(*, job: Job, device: str) -> None:
 
 @transaction.atomic
 def job_release(*, job: Job) -> None:
-    """Puts the job back in the queue after an outage, without counting the attempt."""
+    """Puts the job back in the queue, without counting the attempt."""
     Job.objects.filter(pk=job.pk).update(claims_without_progress=Greatest(_CLAIMS - 1, 0))
     _leased(job).update(state=Job.State.QUEUED, lease=None)
+
+
+def jobs_put_back(*, job_ids: Collection[int]) -> None:
+    """Releases those that this worker held, once it has ended their runners."""
+    for job in Job.objects.filter(pk__in=job_ids, state=Job.State.RUNNING, worker=this_worker()):
+        job_release(job=job)
+
+
+def job_note_long(*, job_id: int) -> None:
+    Job.objects.filter(pk=job_id).update(is_long=True)
 
 
 def _advance(job: Job, done: Combinable, **fields: int) -> None:

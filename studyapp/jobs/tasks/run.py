@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 
 from studyapp.domain.errors import InputError, Refused
 from studyapp.jobs.kinds import KINDS
+from studyapp.jobs.selectors.jobs import BEFORE_THE_DEMOS_DETECTOR, open_jobs
 from studyapp.jobs.services.jobs import (
     LeaseLost,
     job_claim,
@@ -23,6 +24,7 @@ from studyapp.jobs.services.jobs import (
 )
 from studyapp.models import Job
 from studyapp.outages import Outage, describe, outage_of, when_possible
+from studyapp.studies.selectors.assistant import assistant_is_complete
 from studyapp.vision.install import require_ai
 
 # It fails, and does not wait: each new try would take the space that readers' marks need.
@@ -33,9 +35,9 @@ _ON_DEVICE = "studyapp.jobs.tasks.on_device.run"
 logger = logging.getLogger(__name__)
 
 
-def run_job(job_id: int) -> None:
+def run_job(job_id: int, worker: str = "") -> None:
     close_old_connections()
-    if (job := when_possible(lambda: job_claim(job_id=job_id))) is None:
+    if (job := when_possible(lambda: job_claim(job_id=job_id, worker=worker))) is None:
         return
     cut_off = threading.Event()
     try:
@@ -63,9 +65,17 @@ def _work(job: Job) -> None:
 @transaction.atomic
 def _succeed(job: Job) -> None:
     lock_study_of(job)
-    waiting = job.kind == Job.Kind.DETECT and job.study.readers.filter(simulated=True)
-    if job_finish(job=job) and waiting:
-        job_enqueue(study=job.study, kind=Job.Kind.SIMULATE)
+    if job_finish(job=job) and (kind := _next_after(job)):
+        job_enqueue(study=job.study, kind=kind)
+
+
+def _next_after(job: Job) -> str | None:
+    study = job.study
+    if job.kind == Job.Kind.DETECT and study.readers.filter(simulated=True).exists():
+        return Job.Kind.SIMULATE
+    if job.kind in BEFORE_THE_DEMOS_DETECTOR and not assistant_is_complete(study):
+        return None if open_jobs(study, *BEFORE_THE_DEMOS_DETECTOR) else Job.Kind.DETECT
+    return None
 
 
 def _settle(job: Job, error: Exception) -> None:

@@ -13,11 +13,10 @@ from django.utils import timezone
 from studyapp.accounts.selectors import demo_researcher_link
 from studyapp.management import base
 from studyapp.management.installation import migrate
-from studyapp.management.server import add_address_arguments, listen, serve
+from studyapp.management.server import add_address_arguments, listen, serve, yield_to_readers
 from studyapp.reading.selectors.links import reader_link
-from studyapp.site.services import demo_prepare, demo_reader, new_cases_prepare, slide_demo_prepare
+from studyapp.site.services import demo_prepare, demo_reader, slide_demo_prepare
 from studyapp.studies.selectors.assistant import assistant_is_complete
-from studyapp.vision.install import ai_installed
 
 
 class Command(base.Command):
@@ -32,23 +31,19 @@ class Command(base.Command):
             metavar="DIR",
             help='a detector, or "starter", in place of the folder\'s ai.csv',
         )
-        parser.add_argument("--rest-for", metavar="URL", help=argparse.SUPPRESS)
+        parser.add_argument("--slide-for", metavar="URL", help=argparse.SUPPRESS)
         add_address_arguments(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if url := options["rest_for"]:
+        if url := options["slide_for"]:
             signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # So that no half of it stays.
-            if not options["images"]:
-                reader = demo_reader(study=slide_demo_prepare(now=timezone.now()))
-                self.say(f"  On a slide:  {reader_link(reader, url)}")
-            if ai_installed():
-                new_cases_prepare()
+            yield_to_readers()
+            reader = demo_reader(study=slide_demo_prepare(now=timezone.now()))
+            self.say(f"  On a slide:  {reader_link(reader, url)}")
             return
         listener = listen(options["host"], options["port"])
         migrate()
-        study = demo_prepare(
-            images=options["images"], model=options["model"], now=timezone.now(), say=self.say
-        )
+        study = demo_prepare(images=options["images"], model=options["model"], say=self.say)
         reader = demo_reader(study=study)
 
         def announce(url: str) -> None:
@@ -59,9 +54,10 @@ class Command(base.Command):
             self.say("\nThe demo is running; Ctrl-C stops it.\n")
             self.say(f"  Reader:      {reader_link(reader, url)}")
             self.say(f"  Researcher:  {demo_researcher_link(url)}")
+            if options["images"]:
+                return
             # In a process of its own, so that the first visitor's pages do not wait for it.
-            command = [sys.executable, "-m", "studyapp", "demo", f"--rest-for={url}"]
-            command += [f"--images={options['images']}"] if options["images"] else []
+            command = [sys.executable, "-m", "studyapp", "demo", f"--slide-for={url}"]
             drawing = children.enter_context(subprocess.Popen(command, start_new_session=True))
             children.callback(drawing.terminate)
             threading.Thread(target=drawing.wait, daemon=True).start()

@@ -1,19 +1,27 @@
 import argparse
 import os
+import signal
 import sys
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from celery.signals import setup_logging
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from studyapp.broker import app
-from studyapp.jobs.tasks.local_worker import work_forever
+from studyapp.broker import RUN_JOB, app
+from studyapp.jobs.tasks.dispatcher import Dispatcher
 from studyapp.management import background, base
+from studyapp.management.server import yield_to_readers
 
 QUEUES = ("gpu", "cpu")
+POLL_SECONDS = 1
+# For a message that was lost, or that went to a busy worker.
+POLL_SECONDS_WITH_REDIS = 3
+STOP_SECONDS = 5
 
 
 class Command(base.Command):
@@ -39,19 +47,31 @@ class Command(base.Command):
             return
         # PyTorch's threads spin while they wait, which is many times slower on shared cores.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        dispatcher = Dispatcher(queues)
         if options["child_of_serve"]:
-            threading.Thread(target=_exit_with_parent, daemon=True).start()
-            if hasattr(os, "nice"):
-                os.nice(10)  # Readers come first.
-        if settings.REDIS_URL:
-            background.begin(queues)
-            _run_celery(queues)
-        else:
-            background.begin([*queues, "scheduler"])
-            work_forever(queues)
+            threading.Thread(target=_exit_with_parent, args=[dispatcher], daemon=True).start()
+            yield_to_readers()
+        background.begin(queues if settings.REDIS_URL else [*queues, "scheduler"])
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        seconds = POLL_SECONDS_WITH_REDIS if settings.REDIS_URL else POLL_SECONDS
+        threading.Thread(target=dispatcher.work_forever, args=[seconds], daemon=True).start()
+        try:
+            with suppress(KeyboardInterrupt):
+                if settings.REDIS_URL:
+                    _run_celery(queues, dispatcher)
+                else:
+                    while True:
+                        time.sleep(60)  # Ctrl-C interrupts this on every system.
+        finally:
+            _stop(dispatcher)
 
 
-def _run_celery(queues: Sequence[str]) -> None:
+def _run_celery(queues: Sequence[str], dispatcher: Dispatcher) -> None:
+    @app.task(name=RUN_JOB)
+    def wake(job_id: int) -> None:
+        """The table says which job is next."""
+        dispatcher.wake.set()
+
     # Celery leaves logging alone if anyone listens for this signal.
     setup_logging.connect(lambda **_: None, weak=False)
     name = f"--hostname={'-'.join(queues)}-{os.getpid()}@%h"
@@ -59,7 +79,14 @@ def _run_celery(queues: Sequence[str]) -> None:
     app.worker_main(["--quiet", "worker", f"--queues={','.join(queues)}", name, *alone])
 
 
-def _exit_with_parent() -> None:
+def _stop(dispatcher: Dispatcher) -> None:
+    """In a thread, as a database whose machine has vanished would hold it up."""
+    (stopping := threading.Thread(target=dispatcher.stop, daemon=True)).start()
+    stopping.join(STOP_SECONDS)
+
+
+def _exit_with_parent(dispatcher: Dispatcher) -> None:
     """Ends the worker when the pipe from the server closes, however the server ended."""
     os.read(sys.stdin.fileno(), 1)
+    _stop(dispatcher)
     background.end()

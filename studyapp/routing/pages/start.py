@@ -10,7 +10,8 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_safe
 
-from studyapp.models import Study, TeamVersion
+from studyapp.jobs.selectors.jobs import unfinished_job
+from studyapp.models import Job, Study, TeamVersion
 from studyapp.reading.selectors.consent import current_consent
 from studyapp.routing.selectors.team_versions import image_sources, offered_version, version_members
 from studyapp.routing.services.start import RoutingPlan, routed_stage_start
@@ -97,6 +98,7 @@ def _page(request: HttpRequest, version: TeamVersion, form: StartForm) -> HttpRe
         "tab": "team",
         "version": version,
         "form": form,
+        "drawing": unfinished_job(version.study, Job.Kind.DEMO_CASES),
         "team": wording.table_rows(form.point["rows"])[0],
         "query": address_of(version.number, form.point),
     }

@@ -97,6 +97,8 @@ def routed_stage_start(
             for reader in readers:
                 _copy_reader(reader, study, plan.capacities[reader.code])
             job_enqueue(study=study, kind=Job.Kind.ROUTE)
+            if images_of.demo_source:  # They are used up now.
+                job_enqueue(study=source, kind=Job.Kind.DEMO_CASES)
             detail = f"{study}, with version {version.number} of the team of {source}"
             for log in (source, study):
                 audit_record(

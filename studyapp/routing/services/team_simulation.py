@@ -1,6 +1,7 @@
 """Simulated readers with blind spots, on whole images and in the queues of a routed stage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from functools import cache
 from random import Random
@@ -11,6 +12,7 @@ from studyapp.analysis.matching.scoring import compare
 from studyapp.domain.events import KeyPress
 from studyapp.domain.orientation import Point
 from studyapp.domain.simulation import Cell
+from studyapp.jobs.services.jobs import Within
 from studyapp.models import Ask, Image, Reader, RoutedCell, Study
 from studyapp.reading.selectors.steps import Step, reader_position
 from studyapp.reading.services.simulation import (
@@ -45,7 +47,13 @@ def _overlooks(reader: Reader, image: Image, place: Point) -> bool:
     return Random(seed).random() < OVERLOOKED
 
 
-def blind_readers_simulate(*, readers: Sequence[Reader], now: datetime) -> None:
+def blind_readers_simulate(
+    *,
+    readers: Sequence[Reader],
+    now: datetime,
+    within: Within = nullcontext,
+    progress: Callable[[int], object] = str,
+) -> None:
     """Takes readers as far as their study allows, each blind to one shape of cell."""
     cells_of = image_cells(readers[0].study)
     shapes_of = cache(lambda image: _shapes(image, [place for place, _ in cells_of(image)]))
@@ -57,9 +65,12 @@ def blind_readers_simulate(*, readers: Sequence[Reader], now: datetime) -> None:
                 for (place, real), shape in zip(cells_of(image), shapes_of(image), strict=True)
             ]
 
-        reader_simulate(reader=reader, cells_of=as_seen, now=now)
+        reader_simulate(reader=reader, cells_of=as_seen, now=now, within=within)
 
-    for reader in readers:
+    for image in readers[0].study.images.filter(withdrawn=False):
+        shapes_of(image)  # Slow, so it is done outside any transaction.
+    for done, reader in enumerate(readers):
+        progress(done)
         simulate(reader, _blind_spot(reader))
 
 
