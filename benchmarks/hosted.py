@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 
-from tests.hosting.installation import Installation
+from tests.hosting.installation import CHECKOUT, Installation
 from tests.postgresql import PostgreSQL
 from tests.processes import Processes
 
@@ -43,6 +43,10 @@ def installation(database: str) -> Iterator[Installation]:
             url = server.new_database("metaphase")
             variables = {"DATABASE_URL": url, "REDIS_URL": processes.redis().url}
         yield Installation(processes, processes.folder / "data", **variables)
+
+
+def python_of(checkout: Path) -> str:
+    return sys.executable if checkout == CHECKOUT else str(checkout / ".venv/bin/python")
 
 
 def percentile(values: Sequence[float], percent: int) -> float:
