@@ -87,7 +87,8 @@ class StudyState:
         return json_hash([self._basis, self.study.has_truth, versions])
 
     def basis(self, summary: Summary) -> str:
-        return self._basis_with_truth if summary.reads_truth else self._basis
+        facts = self._basis_with_truth if summary.reads_truth else self._basis
+        return json_hash([facts, summary.by, summary.images_a_part])
 
     def revisions(self, summary: Summary) -> list[tuple[int, int]]:
         sittings = self.sittings if summary.reads_readings else {}
