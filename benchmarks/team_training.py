@@ -1,10 +1,11 @@
 """Training a study's team, against release 0.1.0 in the same run.
 
-    python -m benchmarks.team_training [--readers 100] [--images 480]
+    python -m benchmarks.team_training [--readers 100] [--images 480] [--checkout OLDER_CHECKOUT]
 
 Each side runs in a process of its own, on the same simulated marks and candidates. CPU time is
 taken from the marks in memory to the finished report. The detector's search and reading the
-database are left out, as both sides share them. It needs this repository's history.
+database are left out, as both sides share them. Without a checkout of that release, it is taken
+from this repository's history.
 """
 
 import argparse
@@ -76,22 +77,27 @@ def run_side(name: str, source: Path, *options: str) -> float:
     return seconds
 
 
+def unpack_release(folder: Path) -> Path:
+    command = ["git", "archive", RELEASE, "studyapp", "allocation"]
+    with tarfile.open(fileobj=BytesIO(subprocess.check_output(command, cwd=ROOT))) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--readers", type=int, default=100)
     parser.add_argument("--images", type=int, default=480)
     parser.add_argument("--side", choices=("released", "now"), help="measure only this side, here")
+    parser.add_argument("--checkout", type=Path, help="of release 0.1.0")
     given = parser.parse_args()
     if given.side:
         measure(given.readers, given.images, released=given.side == "released")
         return
     now = run_side("Now", ROOT, "--side=now")
-    archive = subprocess.check_output(
-        ["git", "archive", RELEASE, "studyapp", "allocation"], cwd=ROOT
-    )
-    with TemporaryDirectory() as folder, tarfile.open(fileobj=BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-        then = run_side("0.1.0", Path(folder), "--side=released")
+    with TemporaryDirectory() as folder:
+        source = given.checkout.resolve() if given.checkout else unpack_release(Path(folder))
+        then = run_side("0.1.0", source, "--side=released")
     print(f"{then / now:.1f} times faster")
 
 
