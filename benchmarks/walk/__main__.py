@@ -99,6 +99,7 @@ def main() -> int:
         kept = (options.keep or Path(scratch)).resolve()
         for when, checkout, size in plan:
             costs = walk(checkout, size, kept / when / str(size), options)
+            (kept / when / f"{size}.json").write_text(json.dumps(costs, indent=1))
             runs.append(Run(size, when == "now", costs))
         unlisted = step(CHECKOUT, kept / "now" / str(options.sizes[0]), "unlisted")
     print_report(runs, options.rows or None)

@@ -5,6 +5,7 @@ python -m benchmarks.walk.inside prepare|visit|unlisted, or: command COUNT_FILE 
 
 import atexit
 import json
+import logging
 import os
 import signal
 import sys
@@ -42,6 +43,7 @@ def run_step(name: str) -> None:
     django.setup()
     from benchmarks.walk import pages
 
+    logging.disable(logging.WARNING)
     signal.signal(signal.SIGPROF, pages.stop)
     print(json.dumps(getattr(pages, name)(json.load(sys.stdin))))
 

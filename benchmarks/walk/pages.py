@@ -6,8 +6,8 @@ What a form changes in the database is undone, but not in the files, so this is 
 import ctypes
 import gc
 import re
+import resource
 import signal
-import time
 from argparse import _SubParsersAction
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -46,6 +46,12 @@ def stop(*_: object) -> None:
     raise Stopped
 
 
+def _cpu_seconds() -> float:
+    """While a timer is set, `time.process_time` moves only in the kernel's ticks."""
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _mb(field: str) -> float:
     status = Path("/proc/self/status").read_text()
     return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) * 1024 / 10**6
@@ -68,7 +74,7 @@ def measured(kind: str, work: Callable[[], str], limit: float) -> Cost:
         return execute(*arguments)
 
     Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
-    before, start = _mb("VmRSS"), time.process_time()
+    before, start = _mb("VmRSS"), _cpu_seconds()
     signal.setitimer(signal.ITIMER_PROF, limit)
     try:
         with connection.execute_wrapper(count):
@@ -77,7 +83,7 @@ def measured(kind: str, work: Callable[[], str], limit: float) -> Cost:
         fault = STOPPED
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    return Cost(kind, time.process_time() - start, _mb("VmHWM") - before, queries, fault)
+    return Cost(kind, _cpu_seconds() - start, _mb("VmHWM") - before, queries, fault)
 
 
 def _filled(form: Any, page: str) -> dict[str, Any]:

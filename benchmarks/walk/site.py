@@ -15,6 +15,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.db.models import Value
 from django.db.models.functions import Concat, Reverse
 from django.test import Client
@@ -65,7 +66,8 @@ class Site:
         steps = [self.staff, self.readers, self.draft, self.routed, self.imported]
         for step in steps:
             if step.__name__ not in self.made:
-                self.made[step.__name__] = step()
+                with transaction.atomic():
+                    self.made[step.__name__] = step()
                 self.record.write_text(json.dumps(self.made, default=str))
 
     def analyse(self) -> str:
@@ -164,7 +166,7 @@ class Site:
             models.RoutedCell(
                 image_id=copies[one.pop("image__name")],
                 detector_score=1,
-                route=product("Route").READER,
+                route="reader",
                 probability=0.5,
                 classifier_chance=0.5,
                 reader_chances={reader.code: random.uniform(0.6, 1) for reader in members},
