@@ -1,4 +1,5 @@
 import gc
+import shutil
 
 import pytest
 from django.contrib.auth.models import User
@@ -6,6 +7,7 @@ from django.db import connection
 from django.test import Client
 from hypothesis import settings
 
+from studyapp.settings import DATA_DIR
 from tests.migrated import migrated_folder
 from tests.postgresql import PostgreSQL
 from tests.processes import Processes
@@ -26,6 +28,9 @@ def pytest_collection_modifyitems(items):
             item.add_marker("browser")
         if "postgresql" in item.fixturenames:
             item.add_marker("slow")
+        marks = {mark.name for mark in item.iter_markers()}
+        if "enough_on_postgresql" in marks and ("browser" in marks or "database" not in marks):
+            raise pytest.UsageError(f"{item.nodeid} is left to PostgreSQL, which would not run it")
 
 
 def pytest_collection_finish():
@@ -49,6 +54,14 @@ def django_db_modify_db_settings():
     server = PostgreSQL(connection.settings_dict["PORT"])
     yield
     server.end()
+
+
+@pytest.fixture(autouse=True)
+def no_studies_left():
+    """Their rows go after each test. Their files would pile up for all that lists the folder."""
+    yield
+    for folder in DATA_DIR.glob("studies/*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

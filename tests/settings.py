@@ -32,7 +32,6 @@ from studyapp.settings import DATABASES  # noqa: E402
 DATABASES = deepcopy(DATABASES)
 # Under its own name, so that threads and other processes meet it, and its real locking.
 DATABASES["default"]["TEST"] = {"NAME": DATABASES["default"]["NAME"]}
-DATABASES["default"]["CONN_MAX_AGE"] = 0
 if "DATABASE_URL" not in os.environ:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 # Or each test client would begin by listing every static file.

@@ -36,7 +36,9 @@ def member(transactional_db, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.enough_on_postgresql
 def test_no_answer_is_a_server_error_or_departs_from_the_schema(transactional_db, tmp_path):
+    """PostgreSQL refuses more values than SQLite does, such as a NUL in text."""
     site = Site(tmp_path)
     on_slides = slide_study(tmp_path / "slides")
     count_current(bring_to(make_reader(on_slides)))

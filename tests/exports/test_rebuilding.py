@@ -13,6 +13,7 @@ from django.utils import timezone
 from studyapp.accounts.services.api_tokens import api_token_create
 from studyapp.formats.files.checksums import files_in
 from studyapp.reading.services.simulation import study_simulate
+from tests.databases import on_each_in_turn
 from tests.governance.support import at, exported, locked, staff
 from tests.governance.test_imported import imported
 from tests.hosting.entering import command
@@ -27,7 +28,7 @@ def contents(folder, pattern):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["ordinary", "locked", "imported", "conditions"])
+@pytest.mark.parametrize("kind", on_each_in_turn(["ordinary", "locked", "imported", "conditions"]))
 def test_the_manuals_script_gives_the_dashboards_numbers(live_server, study, tmp_path, kind):
     if kind == "conditions":
         study = make_study(tmp_path / "named", **EVERYTHING)

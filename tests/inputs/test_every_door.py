@@ -122,6 +122,7 @@ def keep(tab, case, button):
 
 @pytest.mark.slow
 @pytest.mark.django_db
+@pytest.mark.enough_on_sqlite
 def test_the_pages(tmp_path):
     first = Case(tmp_path / "first", "plain")
     study = study_create(path=first.write_study_file(truth=None, ai=None, stages=[{}]))

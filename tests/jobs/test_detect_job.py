@@ -103,6 +103,7 @@ def test_withdrawing_the_bad_image_lets_the_stage_open(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.enough_on_sqlite
 def test_out_of_memory_halves_the_batch_until_it_fits(tmp_path, monkeypatch):
     study_create(path=write_detector_study(tmp_path, images=2))
     tried, detect = [], Detector.detect
@@ -200,6 +201,7 @@ def test_cards_turn_with_the_image_and_hold_no_case_of_the_study(tmp_path, clien
 
 
 @pytest.mark.slow
+@pytest.mark.enough_on_sqlite
 def test_the_starter_model_finds_most_drawn_mitoses_and_makes_mistakes(tmp_path):
     draw_study_folder(tmp_path, test_images=6, practice_images=0)
     truth, detector, total = read_csv(tmp_path / "truth.csv"), Detector(), Counts()

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.mark.slow
+@pytest.mark.enough_on_sqlite
 def test_simulated_readers_differ_and_share_some_errors(tmp_path):
     path = write_study(tmp_path, stages=[{}, {"ai": True}])
     draw_study_folder(tmp_path, test_images=5, practice_images=0, side=600)

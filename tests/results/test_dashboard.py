@@ -18,6 +18,7 @@ from studyapp.results.selectors.analyses import data_version
 from studyapp.results.selectors.excerpts import AnalysedStudy
 from studyapp.results.selectors.tissue import group_vote, stage_ballots
 from studyapp.results.services.analyses import analysis_request
+from tests.databases import on_each_in_turn
 from tests.processes import METAPHASE, environment
 from tests.results.support import every_tab
 from tests.support import (
@@ -40,7 +41,9 @@ def unzip(response, folder):
     return next(folder.iterdir())
 
 
-@pytest.mark.parametrize(("method", "seed"), [("recommended", 0), ("published", 7)])
+@pytest.mark.parametrize(
+    ("method", "seed"), on_each_in_turn([("recommended", 0), ("published", 7)])
+)
 @pytest.mark.slow
 def test_the_export_on_the_command_line_gives_the_dashboards_numbers(
     tmp_path, researcher, method, seed

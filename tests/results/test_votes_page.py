@@ -8,6 +8,7 @@ from django.utils import timezone
 from studyapp.exports.services.study_export import study_export
 from studyapp.models import Analysis, Reading
 from studyapp.reading.selectors.steps import reader_position
+from tests.databases import on_each_in_turn
 from tests.hosting.entering import command
 from tests.reading.designs.studies import AIDED, tiny_study
 from tests.support import DOT, bring_to, make_reader, read_csv, read_current
@@ -45,12 +46,14 @@ def status(client, study, **query):
 
 @pytest.mark.parametrize(
     "design",
-    [
-        {"stages": [{}, AIDED]},
-        {"stages": [{}, AIDED, {"wash_out_days": 0}]},
-        {"design": "reveal"},
-        {"design": "crossover"},
-    ],
+    on_each_in_turn(
+        [
+            {"stages": [{}, AIDED]},
+            {"stages": [{}, AIDED, {"wash_out_days": 0}]},
+            {"design": "reveal"},
+            {"design": "crossover"},
+        ]
+    ),
 )
 @pytest.mark.slow
 def test_a_readers_dot_opens_their_marks_in_its_condition(tmp_path, researcher, design):

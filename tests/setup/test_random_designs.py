@@ -5,6 +5,7 @@ from random import Random
 import pytest
 from django import forms
 
+from tests.databases import on_each_in_turn
 from tests.setup.pages import Owner
 from tests.setup.test_more_designs import is_saved
 
@@ -32,7 +33,7 @@ def random_change(page, random):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("template", ["help_levels", "time_pressure", "scanners"])
+@pytest.mark.parametrize("template", on_each_in_turn(["help_levels", "time_pressure", "scanners"]))
 def test_an_edit_is_saved_for_good_or_refused_whole_and_the_ai_can_always_go(account, template):
     owner, random = Owner.starting(account, template), Random(template)
     for _ in range(ROUNDS):

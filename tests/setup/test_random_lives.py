@@ -16,6 +16,7 @@ from studyapp.models import Mark, SeatMark, Study
 from studyapp.reading.selectors.links import reader_for_link_token
 from studyapp.recruiting.services.invitations import readers_invite
 from studyapp.setup.services.study_create import study_create
+from tests.databases import on_each_in_turn
 from tests.setup.keeping import annotate, downloaded, hash_of, owner_of, remove, tiny_file
 from tests.setup.pages import Owner, runs_jobs
 from tests.support import DOT, bring_to, read_csv, reader_link, run_open_jobs, write_csv
@@ -173,9 +174,7 @@ class Life:
 
 
 @runs_jobs
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 7))]
-)
+@pytest.mark.parametrize("seed", on_each_in_turn(range(7)))
 @pytest.mark.slow
 def test_nothing_is_lost_and_no_version_changes(tmp_path, seed):
     life = Life(tmp_path, Random(seed))

@@ -20,6 +20,7 @@ from studyapp.setup.services.regions import RegionSize
 from studyapp.studies.selectors.pixels import exact_pixels
 from studyapp.studies.services.pixel_files import loaded_write
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
+from tests.databases import on_each_in_turn
 from tests.imaging.files import PATIENT, flat, noise, write_aperio, write_leica
 from tests.imaging.tile_answers import tile_picture
 from tests.setup.pages import fields_of, picture, run_cutting, runs_jobs, text_of
@@ -47,13 +48,15 @@ def slide(owner, tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "facts"),
-    [
-        (["CMU-1-Small-Region.svs"], (2220, 2967, 0.499)),
-        ([f"cmu-1-dicom/{n}.dcm" for n in (3, 1, 4, 2)], (2220, 2967, 0.499)),
-        (["tcga-cr-7395-jpeg2000.svs"], (4443, 3567, None)),
-        (["boxes.tiff"], (300, 250, None)),
-        (["small.svs"], (16, 16, 0.499)),
-    ],
+    on_each_in_turn(
+        [
+            (["CMU-1-Small-Region.svs"], (2220, 2967, 0.499)),
+            ([f"cmu-1-dicom/{n}.dcm" for n in (3, 1, 4, 2)], (2220, 2967, 0.499)),
+            (["tcga-cr-7395-jpeg2000.svs"], (4443, 3567, None)),
+            (["boxes.tiff"], (300, 250, None)),
+            (["small.svs"], (16, 16, 0.499)),
+        ]
+    ),
     ids=["aperio", "dicom", "no-pixel-size", "print-resolution", "tiny"],
 )
 @pytest.mark.slow

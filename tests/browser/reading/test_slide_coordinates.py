@@ -46,7 +46,11 @@ def ome_tiff(folder):
     return "skin.ome.tif"
 
 
-@pytest.mark.parametrize(("write", "ratio"), [(aperio, 1.5), (dicom, 1), (ome_tiff, 2)])
+# The browser does the turning, whatever the file's format.
+@pytest.mark.parametrize(
+    ("write", "ratio", "orientations"),
+    [(aperio, 1.5, range(8)), (dicom, 1, (3, 4, 5)), (ome_tiff, 2, (0, 1, 7))],
+)
 def test_a_click_on_a_cell_is_stored_on_it_in_every_orientation(
     tmp_path,
     room_for,
@@ -54,14 +58,15 @@ def test_a_click_on_a_cell_is_stored_on_it_in_every_orientation(
     wire,  # noqa: F811
     write,
     ratio,
+    orientations,
 ):
     study = study_of(tmp_path, write(tmp_path))
     x, y = SPOT
     patch = skin()[y - REACH : y + REACH, x - REACH : x + REACH]
-    readers = [seated(study, orientation) for orientation in range(8)]
+    readers = [seated(study, orientation) for orientation in orientations]
     room = room_for(readers[0], device_scale_factor=ratio, viewport=WINDOWS[0])
 
-    for orientation, reader in enumerate(readers):
+    for orientation, reader in zip(orientations, readers, strict=True):
         sign_in(room.page.context, reader, live_server.url)
         room.reader = reader
         room.open()

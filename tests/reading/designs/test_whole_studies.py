@@ -12,6 +12,7 @@ from studyapp.exports.services.study_export import study_export
 from studyapp.formats.study_data import read_study_data
 from studyapp.reading.services.readers import readers_add
 from studyapp.reading.services.simulation import study_simulate
+from tests.databases import on_each_in_turn
 from tests.reading.designs.studies import AIDED, DESIGNS, Tab, pick, tiny_study
 from tests.support import DOT, added, bring_to, read_csv, shown, submit
 
@@ -33,12 +34,14 @@ def simulated(tmp_path, design):
 
 @pytest.mark.parametrize(
     ("design", "kind", "aided_readings"),
-    [
-        (DESIGNS["crossover"], "crossover", 16),
-        (DESIGNS["control"], "control", 8),
-        (DESIGNS["reveal"], "reveal", 16),
-        ({"arms": SHOWING, "stages": [{}, AIDED]}, "sequential", 16),
-    ],
+    on_each_in_turn(
+        [
+            (DESIGNS["crossover"], "crossover", 16),
+            (DESIGNS["control"], "control", 8),
+            (DESIGNS["reveal"], "reveal", 16),
+            ({"arms": SHOWING, "stages": [{}, AIDED]}, "sequential", 16),
+        ]
+    ),
 )
 @pytest.mark.slow
 def test_the_analysis_recognises_the_design(tmp_path, design, kind, aided_readings):
