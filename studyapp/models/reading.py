@@ -1,33 +1,18 @@
 """One reader on one image: the events that are its record, and what is derived from them."""
 
 import uuid
-from typing import Any
 
 from django.db import models
-from django.db.models.expressions import RawSQL
 
 from studyapp.domain.orientation import View
 from studyapp.models.append_only import AppendOnlyQuerySet, refuse_change
 from studyapp.models.json_text import JsonText
+from studyapp.models.revised import Revised, RevisedQuerySet, revision_index
 from studyapp.models.sitting import Sitting
 from studyapp.models.study import Image
 
-# Whoever changes a reading holds its reader's row, so no two changes get one number.
-_NEXT_REVISION = RawSQL(
-    "SELECT COALESCE(MAX(other.revision), 0) + 1 FROM studyapp_reading other "
-    "WHERE other.sitting_id = studyapp_reading.sitting_id AND other.revision IS NOT NULL",
-    (),
-)
 
-
-class ReadingQuerySet(models.QuerySet["Reading"]):
-    def update(self, **values: Any) -> int:
-        if values.keys() != {"handed_out_at"}:
-            values["revision"] = _NEXT_REVISION
-        return super().update(**values)
-
-
-class Reading(models.Model):
+class Reading(Revised):
     """It is made with its sitting, and its marks and answers change only as it is saved."""
 
     # All that the browser knows it by. It says nothing of the image, and no other reading has it.
@@ -66,32 +51,18 @@ class Reading(models.Model):
     # The final counting area, as {shape, x, y, width, height} in the unturned image, if it has one.
     area = JsonText(null=True, blank=True)
 
-    # Each change gives it the next number in its sitting, by which summaries find what is new.
-    revision = models.PositiveIntegerField(null=True, editable=False)
-
-    objects = ReadingQuerySet.as_manager()
+    HOLDER = "sitting_id"
+    UNREVISED = frozenset({"handed_out_at"})
+    objects = RevisedQuerySet.as_manager()
 
     class Meta:
-        indexes = [
-            models.Index(
-                fields=["sitting", "revision"],
-                condition=models.Q(revision__isnull=False),
-                name="reading_revisions",
-            )
-        ]
+        indexes = [revision_index("sitting", "reading_revisions")]
         constraints = [
             models.UniqueConstraint(fields=["sitting", "image", "pass_number"], name="reading_once")
         ]
 
     def __str__(self) -> str:
         return f"{self.sitting}, {self.image}"
-
-    def save(self, **options: Any) -> None:
-        if not self._state.adding:
-            self.revision = _NEXT_REVISION
-            if fields := options.get("update_fields"):
-                options["update_fields"] = [*fields, "revision"]
-        super().save(**options)
 
     @property
     def view(self) -> View:

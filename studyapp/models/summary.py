@@ -13,7 +13,7 @@ class KeptSummary(models.Model):
     name = models.CharField(max_length=40)
     # A hash of what it rests on besides the readings.
     basis = models.CharField(max_length=64)
-    # Each sitting's id, and the highest revision among its readings, as the parts were computed.
+    # Each holder's id and highest revision, when the parts were computed. See `revised.py`.
     revisions = JsonText()
     # Rows of a part's key and its value. Parts may be lacking.
     parts = JsonText()

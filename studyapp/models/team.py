@@ -1,13 +1,16 @@
 """Teams trained on a study's labels, and the cells that they route."""
 
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from django.db import models
 
 from studyapp.models.append_only import AppendOnlyQuerySet, refuse_change
 from studyapp.models.json_text import JsonText
 from studyapp.models.reader import Reader
+from studyapp.models.revised import Revised, RevisedQuerySet, revision_index
 from studyapp.models.study import Image, Study
 
 
@@ -61,6 +64,8 @@ class RoutedStage(models.Model):
     idle_days = models.PositiveSmallIntegerField()
     # When the cells were found and first shared out.
     routed_at = models.DateTimeField(null=True, blank=True)
+    # A hash of its queues and images when the upkeep last went through all its cells.
+    shared_out_on = models.CharField(max_length=64, blank=True, default="")
 
     def __str__(self) -> str:
         return f"Routed stage {self.study}"
@@ -111,7 +116,20 @@ class RoutedCell(models.Model):
         return f"{self.image} cell {self.number}"
 
 
-class Ask(models.Model):
+class AskQuerySet(RevisedQuerySet["Ask"]):
+    def bulk_create(self, objs: Iterable["Ask"], *args: Any, **options: Any) -> list["Ask"]:
+        """Unlike readings, asks are added to a holder who has some."""
+        asks = list(objs)
+        others = Ask.objects.filter(reader__in={ask.reader_id for ask in asks}, revision__gt=0)
+        last = others.aggregate(last=models.Max("revision"))["last"] or 0
+        for ask in asks:
+            ask.revision = last + 1
+        if fields := options.get("update_fields"):
+            options["update_fields"] = [*fields, "revision"]
+        return super().bulk_create(asks, *args, **options)
+
+
+class Ask(Revised):
     """One cell put to one reader."""
 
     class Why(models.TextChoices):
@@ -144,7 +162,11 @@ class Ask(models.Model):
     answer = models.BooleanField(null=True, blank=True)
     answered_at = models.DateTimeField(null=True, blank=True)
 
+    HOLDER = "reader_id"
+    objects = AskQuerySet.as_manager()
+
     class Meta:
+        indexes = [revision_index("reader", "ask_revisions")]
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["cell", "reader"], name="one_vote_a_reader")]
 

@@ -16,13 +16,13 @@ from django.utils import timezone
 from studyapp.jobs.services.heartbeats import heartbeats_purge, heartbeats_write
 from studyapp.models import Study
 from studyapp.outages import describe, outage_of
-from studyapp.recruiting.selectors.accuracy import SCORES
 from studyapp.recruiting.selectors.images_read import IMAGES_READ
 from studyapp.recruiting.selectors.pace import TOO_FAST
 from studyapp.recruiting.services.mail import handing_over, mails_queue_due, mails_send
 from studyapp.recruiting.services.sign_ups import sign_ups_purge
 from studyapp.results.selectors.analyses import READING_FACTS
 from studyapp.routing.selectors.team_labels import LABELS, TRUE_CELLS
+from studyapp.routing.selectors.totals import CELL_TOTALS
 from studyapp.routing.services.team_upkeep import teams_run_upkeep
 from studyapp.setup.services.previews import previews_purge
 from studyapp.studies.services.access_record import access_record_update
@@ -32,6 +32,7 @@ from studyapp.studies.services.slide_checks import slides_check
 from studyapp.studies.services.study_files import searches_purge, turned_copies_clear
 from studyapp.studies.services.summaries import summaries_keep
 from studyapp.truth.selectors.consensus import CONDITIONS_MARKED
+from studyapp.truth.selectors.score_sums import SCORES
 from studyapp.truth.selectors.versions import VERSION_COUNTS
 
 # Mail that an owner has asked for should not wait for the next upkeep.
@@ -40,7 +41,7 @@ MAIL_TIMEOUT_SECONDS = 10
 # Those that take the longest come last.
 SUMMARIES = (
     *(IMAGES_READ, TOO_FAST, VERSION_COUNTS, CONDITIONS_MARKED),
-    *(TRUE_CELLS, LABELS, READING_FACTS, SCORES),
+    *(TRUE_CELLS, LABELS, READING_FACTS, CELL_TOTALS, SCORES),
 )
 
 logger = logging.getLogger(__name__)

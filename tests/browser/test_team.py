@@ -14,7 +14,7 @@ from studyapp.routing.services.team_simulation import (
     queues_simulate,
     simulated_decision,
 )
-from studyapp.truth.selectors.scores import counts_by_sitting, scored_readings
+from studyapp.truth.selectors.score_sums import counts_by_sitting
 from tests.browser import team_steps as steps
 from tests.browser.room import sign_in, until
 from tests.browser.steps import inspect, press
@@ -90,7 +90,7 @@ def test_a_routed_team_beats_its_best_reader_on_new_cases(
     assert 0 < sum(count.by_readers for count in counts) <= 9
     team = sum((count.score for count in counts), Counts())
     read_by_three(new)
-    alone = counts_by_sitting(new, scored_readings(new)).values()
+    alone = counts_by_sitting(new).values()
     assert len(alone) == 3 and team.f1 > max(reader.f1 for reader in alone)
 
 

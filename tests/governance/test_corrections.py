@@ -15,7 +15,7 @@ from studyapp.results.selectors.analyses import data_version
 from studyapp.routing.selectors.team_versions import offered_version
 from studyapp.setup.services.study_create import study_create
 from studyapp.studies.selectors.assistant import assistant_hash, assistant_is_complete
-from studyapp.truth.selectors.scores import counts_by_sitting, scored_readings
+from studyapp.truth.selectors.score_sums import counts_by_sitting
 from tests.recruiting.mail_server import mail_server_for
 from tests.recruiting.support import ANN, a_round, invite
 from tests.routing.stages import make_stage
@@ -85,7 +85,7 @@ def test_scores_follow_a_corrected_pixel_size(owner):
     read_current(reader, [(DOT[0] - 40, DOT[1])])
 
     def hits():
-        return counts_by_sitting(owner.study, scored_readings(owner.study)).popitem()[1].tp
+        return counts_by_sitting(owner.study).popitem()[1].tp
 
     assert hits() == 1
     assert "1 reading had been made" in amend("--pixel-size", "0.5", "--image", "field-1.png")

@@ -69,7 +69,7 @@ def test_the_next_stage_waits_for_the_closing_questions(tmp_path):
 
 
 def scores(study):
-    table = accuracy_table(study, timezone.now())
+    table = accuracy_table(study)
     ((_, counts),) = table.readers
     return [
         (part.title, part.condition.ai, own and (own.tp, own.fp, own.fn))

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.django_db
 
 def test_accuracy_and_pace_leave_glass_out_and_allow_for_a_limit(tmp_path):
     study = read_in_every_condition(tmp_path)
-    table = accuracy_table(study, timezone.now())
+    table = accuracy_table(study)
     [(_, counts)] = table.readers
     assert [(p.condition.name, c.tp, c.fp) for p, c in zip(table.parts, counts, strict=True)] == [
         ("hurried", 1, 0), ("suggested", 1, 1), ("strict", 0, 0)

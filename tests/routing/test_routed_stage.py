@@ -8,6 +8,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
+from studyapp.analysis.matching.scoring import Counts
 from studyapp.exports.services.study_export import study_export
 from studyapp.governance.services.amendments import study_close
 from studyapp.governance.services.data_lock import data_lock_take
@@ -15,11 +16,13 @@ from studyapp.governance.services.erasure import reader_withdraw
 from studyapp.governance.services.exclusions import reader_exclusion_set
 from studyapp.models import Ask, Decision
 from studyapp.routing.selectors.counts import case_counts, queues_progress
-from studyapp.routing.selectors.stage import queues_of
+from studyapp.routing.selectors.stage import queues_of, reads_of, rule_of
+from studyapp.routing.selectors.totals import CELL_TOTALS, Totals, cell_totals
 from studyapp.routing.selectors.verdicts import verdicts
-from studyapp.routing.services.cell_assignment import queue_change
+from studyapp.routing.services.cell_assignment import cells_share_out, queue_change
 from studyapp.routing.services.decisions import decisions_record, queue_open
 from studyapp.routing.services.team_upkeep import teams_run_upkeep
+from studyapp.studies.services.summaries import summaries_keep
 from tests.routing.stages import key_press, make_sequence, make_stage, press
 from tests.support import read_csv
 
@@ -130,6 +133,23 @@ def test_those_who_withdraw_or_are_excluded_leave_the_counts(tmp_path):
     assert outcome(study) == [(False, ["classifier"])] * 2 and Decision.objects.count() == 1
 
 
+def assert_the_upkeep_can_rest(study):
+    """It goes through all the cells only when a queue or an image changes, not after an answer."""
+    before = list(Ask.objects.values_list("id", "gone"))
+    cells_share_out(study=study, now=timezone.now())
+    assert list(Ask.objects.values_list("id", "gone")) == before
+
+
+def assert_totals_are_current(study, *, keep):
+    counts = case_counts(study, verdicts(study))
+    plain = [sum(getattr(count, name) for count in counts) for name in Totals._fields[:-1]]
+    scores = [count.score for count in counts]
+    score = sum(scores, Counts()) if all(scores) else None
+    assert cell_totals(study, reads_of(study, rule_of(study))) == Totals(*plain, score)
+    if keep:
+        summaries_keep(study=study, summaries=[CELL_TOTALS])
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.slow
 def test_whatever_happens_no_limit_is_passed_and_every_cell_ends_decided(tmp_path, seed):
@@ -155,6 +175,20 @@ def test_whatever_happens_no_limit_is_passed_and_every_cell_ends_decided(tmp_pat
         for row in queues_progress(study):
             assert not row.waiting or row.decided + row.waiting <= row.queue.capacity
             assert not (row.waiting and row.queue.absent)
+        if step < 25:
+            assert_the_upkeep_can_rest(study)
+            assert_totals_are_current(study, keep=step % 3 != 1)
+    assert_totals_are_current(study, keep=True)
+    reader_exclusion_set(
+        reader=study.readers.last(), excluded=True, reason="Hurried", by="", now=timezone.now()
+    )
+    assert_totals_are_current(study, keep=False)
+    reader_exclusion_set(
+        reader=study.readers.last(), excluded=False, reason="Not so", by="", now=timezone.now()
+    )
+    while ask := asks.filter(answer=None).first():
+        press(ask, True)
+        presses += 1
     assert Decision.objects.count() == presses
     assert all(result is not None and who for result, who in outcome(study))
 

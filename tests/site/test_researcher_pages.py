@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from studyapp.ai.selectors import image_reviews, level_reviews
 from studyapp.models import Contact, Event
-from studyapp.recruiting.selectors.accuracy import stage_summaries
+from studyapp.recruiting.selectors.accuracy import accuracy_table
 from studyapp.recruiting.selectors.monitor import readers_progress
 from tests.support import DOT, bring_to, make_reader, make_study, read_current, reader_link
 
@@ -22,7 +22,7 @@ def test_progress_and_means_worked_by_hand(db, tmp_path):
     assert [row.state for row in rows] == ["Wash-out"] * 3 + ["Reading", "Not started"]
     assert (rows[3].stages[0].read, rows[3].stages[0].total, rows[3].stages[1]) == (1, 3, None)
 
-    first, second = stage_summaries(study, rows)
+    first, second = accuracy_table(study).parts
     assert (first.finished, second.finished, second.recall.value) == (3, 0, None)
     assert (first.precision.value, first.precision.left_out) == ((3 / 4 + 1) / 2, 1)
     assert first.recall.value == pytest.approx((1 + 1 / 3 + 0) / 3)

@@ -26,6 +26,7 @@ from studyapp.site import upkeep
 from studyapp.studies.selectors import summaries
 from studyapp.studies.selectors.summaries import Computation, StudyState, summary_of
 from studyapp.studies.services import summaries as keeping
+from studyapp.truth.selectors import score_sums
 from studyapp.truth.selectors.scores import comparisons, marked_readings
 from studyapp.truth.services.versions import truth_save
 from tests.support import (
@@ -51,10 +52,10 @@ PLACES = [DOT, (DOT[0] - 50, DOT[1]), (20, 20), (20, 120)]
 @pytest.fixture
 def in_small_parts(monkeypatch):
     """A small study then has many parts, batches and steps, and medians and members too."""
-    scores = replace(accuracy.SCORES, images_a_part=2)
-    others = [one for one in upkeep.SUMMARIES if one is not accuracy.SCORES]
+    scores = replace(score_sums.SCORES, images_a_part=2)
+    others = [one for one in upkeep.SUMMARIES if one is not score_sums.SCORES]
     monkeypatch.setattr(upkeep, "SUMMARIES", [*others, scores])
-    monkeypatch.setattr(accuracy, "SCORES", scores)
+    monkeypatch.setattr(score_sums, "SCORES", scores)
     monkeypatch.setattr(summaries, "BATCH", 12)
     monkeypatch.setattr(keeping, "READINGS_A_STEP", 12)
     monkeypatch.setattr(pace, "READINGS_FOR_A_MEDIAN", 2)
@@ -155,13 +156,13 @@ def test_summaries_follow_a_random_life(tmp_path, in_small_parts, seed, stages):
             act()
         study = life.study = Study.objects.get()
         state, readings = StudyState(study), Reading.objects.all()
-        for summary in upkeep.SUMMARIES:
+        for summary in (one for one in upkeep.SUMMARIES if not one.of_cells):
             reused += bool(Computation(state, summary).parts)
             assert summary_of(state, summary) == summary.compute(study, readings), summary.name
         if random.random() < 0.7:
             upkeep.keep_summaries()
     assert reused > len(acts) * len(upkeep.SUMMARIES) / 2, "kept parts were hardly used"
-    table = accuracy.accuracy_table(study, timezone.now())
+    table = accuracy.accuracy_table(study)
     assert plain_accuracy(study) == {
         (reader.code, *part): counts
         for reader, own in table.readers
@@ -225,7 +226,7 @@ def test_nothing_is_kept_of_a_reader_who_is_erased_even_while_it_is_computed(rea
     read_current(reader := read_study.readers.last())
     computed = keeping._computed_further(read_study, IMAGES_READ)
     reader_withdraw(reader=reader, by=None, now=timezone.now())
-    assert not keeping._store(computed) and not KeptSummary.objects.exists()
+    assert not keeping._store(computed, IMAGES_READ) and not KeptSummary.objects.exists()
 
 
 def test_too_much_to_score_waits_for_the_upkeep_and_shows_no_old_score(

@@ -12,7 +12,7 @@ from studyapp.ai.selectors import image_reviews
 from studyapp.analysis.matching.scoring import Counts
 from studyapp.models import Role, TruthPoint
 from studyapp.truth.selectors.consensus import ReadingMarks, disputes
-from studyapp.truth.selectors.scores import counts_by_sitting, scored_readings
+from studyapp.truth.selectors.score_sums import counts_by_sitting
 from studyapp.truth.selectors.versions import truth_gaps, truth_version
 from studyapp.truth.services.versions import truth_save
 from tests.support import DOT, bring_to, make_reader, read_current
@@ -151,7 +151,7 @@ def test_an_equivocal_cell_scores_neither_way(db, tmp_path):
     points = [TruthPoint(image=image, x=x, y=y, equivocal=doubt) for x, y, doubt in cells]
     truth_save(study=study, points=points, source="A test", by="", now=timezone.now())
     read_current(bring_to(make_reader(study)), [proposal[:2] for proposal in proposals])
-    [read] = counts_by_sitting(study, scored_readings(study)).values()
+    [read] = counts_by_sitting(study).values()
     assert read == image_reviews(study.assistants.get())[0].by_level[0] == Counts(tp=1, fp=1, fn=1)
 
 
@@ -161,7 +161,7 @@ def test_only_the_last_pass_over_an_image_is_counted(db, tmp_path):
     reading.pk, reading.token, reading.pass_number = None, uuid4(), 2
     reading.save()
     reading.marks.create(x=DOT[0], y=DOT[1])
-    assert counts_by_sitting(study, scored_readings(study)) == {reading.sitting_id: Counts(tp=1)}
+    assert counts_by_sitting(study) == {reading.sitting_id: Counts(tp=1)}
 
 
 def test_a_paired_image_must_be_of_the_same_field(staff):

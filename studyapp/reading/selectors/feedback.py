@@ -23,12 +23,14 @@ from studyapp.truth.selectors.answer_scores import (
     right_answers_of,
 )
 from studyapp.truth.selectors.answers import has_true_answers
-from studyapp.truth.selectors.scores import comparisons, counts_by_sitting, scored_readings
+from studyapp.truth.selectors.score_sums import counts_by_sitting
+from studyapp.truth.selectors.scores import comparisons, scored_readings
 
 CROP_UM = 56
 MAX_CROPS = 300
 FIELD_PX = 320
 MAX_FIELDS = 120
+_COMPARED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ def sitting_performance(sitting: Sitting) -> Performance | None:
         return None
     study, counts = sitting.reader.study, None
     if _scores_marks(sitting):
-        totals = counts_by_sitting(study, scored_readings(study).filter(sitting=sitting))
+        totals = counts_by_sitting(study, only=sitting)
         counts = totals.get(sitting.pk, Counts())
     answers = answer_scores(_judged(sitting))
     return Performance(counts, answers, _has_report(sitting)) if counts or answers else None
@@ -162,7 +164,11 @@ def sitting_performance(sitting: Sitting) -> Performance | None:
 def _last_passes(sitting: Sitting) -> list[Reading]:
     """One reading of each test image, in the reader's order."""
     shown = sitting.readings.filter(image__practice=False, image__withdrawn=False)
-    in_order = shown.select_related("image__study").order_by("position", "pass_number")
+    in_order = (
+        shown.select_related("image")
+        .prefetch_related("image__study")
+        .order_by("position", "pass_number")
+    )
     return list({reading.position: reading for reading in in_order}.values())
 
 
@@ -180,9 +186,11 @@ def sitting_disagreements(sitting: Sitting) -> list[Disagreement]:
 
 
 def _disagreements(sitting: Sitting) -> Iterator[Disagreement]:
-    study = sitting.reader.study
-    compared = comparisons(study, scored_readings(study).filter(sitting=sitting))
-    for number, reading in enumerate(_last_passes(sitting), 1):
+    study, compared = sitting.reader.study, {}
+    for number, reading in enumerate(readings := _last_passes(sitting), 1):
+        if number % _COMPARED_AT_ONCE == 1:
+            some = [one.pk for one in readings[number - 1 :][:_COMPARED_AT_ONCE]]
+            compared = comparisons(study, scored_readings(study).filter(pk__in=some))
         if (result := compared.get(reading.pk)) is None:
             continue
         points = [(True, p) for p in result.missed] + [(False, p) for p in result.false_marks]

@@ -124,7 +124,7 @@ def accuracy_page(request: HttpRequest, study: Study) -> HttpResponse:
         raise Refused("Readers are not scored here in this study.")
     context: dict[str, Any]
     try:
-        table = accuracy_table(study, timezone.now())
+        table = accuracy_table(study)
         page = searched_page(request, table.readers, lambda line: [line[0].code])
         context = {"table": table, "page": page}
     except NotSummedYet:

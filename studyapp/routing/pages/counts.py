@@ -5,10 +5,10 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.errors import InputError
 from studyapp.imaging.around import read_around
 from studyapp.imaging.pixels import encode
@@ -19,14 +19,17 @@ from studyapp.reading.selectors.links import reader_link, readers_with_links
 from studyapp.routing.pages.start import MOST_CELLS
 from studyapp.routing.selectors.counts import case_counts, queues_progress
 from studyapp.routing.selectors.stage import queues_of, reads_of, routed_stage, rule_of
+from studyapp.routing.selectors.totals import cell_totals
 from studyapp.routing.selectors.verdicts import verdicts
 from studyapp.routing.services.cell_assignment import queue_change
 from studyapp.studies.pages.access import base_url, for_analysts, for_owners
+from studyapp.studies.pages.paging import searched_page
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.studies.selectors.access import role_in, studies_of
 from studyapp.studies.selectors.pixels import open_pixels
 
 CELLS_A_PAGE = 60
+CASES_A_PAGE = 25
 
 
 class QueueForm(forms.Form):
@@ -39,23 +42,27 @@ class QueueForm(forms.Form):
 def counts_page(request: HttpRequest, study: Study) -> HttpResponse:
     if (stage := routed_stage(study)) is None:
         raise Http404
-    counts = case_counts(study, verdicts(study))
-    scores = [count.score for count in counts if count.score]
+    cases = dict.fromkeys(study.images.filter(withdrawn=False).values_list("case", flat=True))
+    page = searched_page(request, list(cases), lambda case: [case], CASES_A_PAGE)
+    images = list(study.images.filter(withdrawn=False, case__in=list(page)))
+    reads, queues = reads_of(study, rule_of(study)), queues_progress(study)
+    totals = cell_totals(study, reads)
     context = {
         "study": study,
         "tab": "routing",
         "stage": stage,
         "may_see_team": studies_of(request.user).filter(pk=stage.version.study_id).exists(),
         "jobs": unfinished_jobs(study, Job.Kind.ROUTE),
-        "counts": counts,
-        "totals": {
-            name: sum(getattr(count, name) for count in counts)
-            for name in ("by_classifier", "by_readers", "waiting", "unanswered", "fell_back")
-        },
-        "score": sum(scores, Counts()) if len(scores) == len(counts) else None,
-        "reads": reads_of(study, rule_of(study)),
+        "page": page,
+        "counts": case_counts(study, verdicts(study, images), only=images),
+        "totals": totals,
+        "score": totals.score,
+        "reads": reads,
         "demo_links": _demo_links(request, study),
-        "queues": queues_progress(study),
+        "counted_though_excluded": [
+            row for row in queues if row.counts_though_excluded and row.decided
+        ],
+        "queues": Paginator(queues, CASES_A_PAGE).get_page(request.GET.get("queues")),
         "most_cells": MOST_CELLS,
     }
     return render(request, "routing/counts.html", context)
@@ -73,9 +80,9 @@ def _demo_links(request: HttpRequest, study: Study) -> dict[str, str]:
 @for_analysts
 def case_page(request: HttpRequest, study: Study) -> HttpResponse:
     case = request.GET.get("name", "")
-    if study.kind != StudyKind.ROUTED or case not in study.images.values_list("case", flat=True):
+    if study.kind != StudyKind.ROUTED or not (images := list(study.images.filter(case=case))):
         raise Http404
-    found = verdicts(study, case)
+    found = verdicts(study, images)
     found.sort(key=lambda verdict: [True, None, False].index(verdict.result))
     context = {
         "study": study,
@@ -101,8 +108,9 @@ def change_queue(request: HttpRequest, study: Study, reader: str) -> HttpRespons
     queue, form = get_object_or_404(queues_of(study), reader__code=reader), QueueForm(request.POST)
     if not form.is_valid():
         raise InputError(f"A capacity is a whole number from 0 to {MOST_CELLS:,}.")
+    back = redirect(reverse("routing", args=[study.slug], query=request.GET))
     if outdated(request, queue.capacity):
-        return redirect("routing", study.slug)
+        return back
     queue_change(queue=queue, now=timezone.now(), **form.cleaned_data)
     messages.success(request, f"The queue of {reader} is changed, and the cells shared anew.")
-    return redirect("routing", study.slug)
+    return back

@@ -1,7 +1,10 @@
 """A routed stage as its staff see it: each case's count, and each queue's progress."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from django.db.models import Count
 
 from studyapp.analysis.matching.scope import Scope
 from studyapp.analysis.matching.scoring import Counts, compare
@@ -11,7 +14,7 @@ from studyapp.domain.wording import first_few
 from studyapp.models import Ask, Image, Queue, RoutedStage, Study, TruthVersion
 from studyapp.routing.selectors.areas import routed_areas
 from studyapp.routing.selectors.stage import away_reason, queues_of
-from studyapp.routing.selectors.verdicts import CLASSIFIER_NAME, Verdict, verdicts
+from studyapp.routing.selectors.verdicts import CLASSIFIER_NAME, Verdict
 from studyapp.truth.selectors.scores import Scopes, scoring_truth
 
 
@@ -21,13 +24,15 @@ def waiting_caution(stage: RoutedStage) -> list[str]:
         return []
     if stage.routed_at is None:
         return ["The cells have not been found yet. If it closes now, no case will get a count."]
-    if not (cells := [verdict for verdict in verdicts(stage.study) if verdict.waits_for]):
+    waiting = Ask.objects.filter(
+        reader__study=stage.study, answer=None, gone="", cell__image__withdrawn=False
+    ).order_by()
+    cells, cases = (waiting.values(by).distinct().count() for by in ("cell", "cell__image__case"))
+    if not cells:
         return []
-    cases = len({verdict.cell.image.case for verdict in cells})
-    readers = sorted({ask.reader.code for verdict in cells for ask in verdict.waits_for})
-    one = len(cells) == 1
+    readers, one = sorted(waiting.values_list("reader__code", flat=True).distinct()), cells == 1
     return [
-        f"{len(cells)} cell{'s' * (not one)} of {cases} case{'s' * (cases > 1)} still "
+        f"{cells} cell{'s' * (not one)} of {cases} case{'s' * (cases > 1)} still "
         f"wait{'s' * one} for {first_few(readers)}. If the stage closes now, answers so far and "
         f"the classifier will decide {'it' if one else 'them'}, and the counts will say so."
     ]
@@ -118,15 +123,22 @@ def _is_covered(image: Image, scope: Scope) -> bool:
 
 
 def case_counts(
-    study: Study, found: list[Verdict], truth: TruthVersion | None = None
+    study: Study,
+    found: list[Verdict],
+    truth: TruthVersion | None = None,
+    *,
+    only: Sequence[Image] | None = None,
 ) -> list[CaseCount]:
+    """`only` keeps to some of the images in use."""
     of_image: dict[int, list[Verdict]] = {}
     for verdict in found:
         of_image.setdefault(verdict.cell.image_id, []).append(verdict)
     of_case: dict[str, list[Image]] = {}
-    for image in study.images.filter(withdrawn=False):
+    for image in study.images.filter(withdrawn=False) if only is None else only:
         of_case.setdefault(image.case, []).append(image)
-    sure, equivocal = scoring_truth(study, truth)
+    sure, equivocal = scoring_truth(
+        study, truth, None if only is None else [image.pk for image in only]
+    )
     areas, regions = routed_areas(study), Scopes(study, truth).regions
     scopes = {
         i.pk: Scope.of(areas.get(i.pk), regions[i.pk]) for own in of_case.values() for i in own
@@ -182,8 +194,10 @@ class QueueProgress:
 
 def queues_progress(study: Study) -> list[QueueProgress]:
     asks = Ask.objects.filter(reader__study=study)
-    decided = Counter(asks.exclude(answer=None).values_list("reader", flat=True))
-    waiting = Counter(asks.filter(answer=None, gone="").values_list("reader", flat=True))
+    decided, waiting = (
+        Counter(dict(some.order_by().values_list("reader").annotate(Count("id"))))
+        for some in (asks.exclude(answer=None), asks.filter(answer=None, gone=""))
+    )
     closed = study.is_closed
     return [
         QueueProgress(queue, decided[queue.reader_id], waiting[queue.reader_id], closed)

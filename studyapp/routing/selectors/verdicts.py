@@ -1,10 +1,11 @@
 """Who decided each cell of a routed stage, what, and why."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from studyapp.models import Ask, Queue, Reader, RoutedCell, Study
+from studyapp.models import Ask, Image, Queue, Reader, RoutedCell, Study
 from studyapp.routing.selectors.stage import (
     answered_asks,
     away_reason,
@@ -159,9 +160,10 @@ def _yes_or_no(answer: bool) -> str:
     return "yes" if answer else "no"
 
 
-def verdicts(study: Study, case: str | None = None) -> list[Verdict]:
+def verdicts(study: Study, images: Collection[Image] | None = None) -> list[Verdict]:
+    """Of the cells on those images, by default on all that are in use."""
     in_use = cells_with_asks(study).filter(image__withdrawn=False)
-    cells = list(in_use if case is None else in_use.filter(image__case=case))
+    cells = list(in_use if images is None else in_use.filter(image__in=images))
     queues, rule = list(queues_of(study)), rule_of(study)
     standings, spent = rule.standings(for_the_rule(cells, queues)), reads_of(study, rule).are_spent
     return [

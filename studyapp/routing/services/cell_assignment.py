@@ -9,6 +9,7 @@ from django.db.models import Min, Q
 
 from allocation.sequence.policy import Policy
 from studyapp.domain.errors import Refused
+from studyapp.domain.hashing import json_hash
 from studyapp.jobs.services.jobs import job_step
 from studyapp.models import Ask, Decision, Job, Queue, Reader, RoutedCell, RoutedStage, Study
 from studyapp.routing.selectors.stage import (
@@ -22,6 +23,7 @@ from studyapp.routing.selectors.stage import (
     rule_of,
     waiting_asks,
 )
+from studyapp.studies.selectors.summaries import StudyState
 from studyapp.studies.services.row_locks import lock_row, lock_to_change
 from studyapp.teams.in_sequence import CLASS_SCORES, InSequence
 from studyapp.teams.routing_rules import Route
@@ -95,7 +97,15 @@ def routed_run_upkeep(*, stage: RoutedStage, now: datetime) -> None:
     queues = queues_of(study).annotate(since=Min("reader__asks__asked_at", filter=still_open))
     idle = queues.filter(Q(active_at=None) | Q(active_at__lt=limit), since__lt=limit)
     Queue.objects.filter(pk__in=[queue.pk for queue in idle]).update(idle=True)
-    cells_share_out(study=study, now=now)
+    # An answer shares out what follows from it, so only these can leave something to do.
+    rooms = [(queue.capacity, away_reason(queue)) for queue in queues_of(study)]
+    facts = json_hash([StudyState(study).routing_basis, rooms])
+    if (
+        RoutedStage.objects.filter(pk=stage.pk)
+        .exclude(shared_out_on=facts)
+        .update(shared_out_on=facts)
+    ):
+        cells_share_out(study=study, now=now)
 
 
 def cells_share_out(*, study: Study, now: datetime, only: Collection[int] | None = None) -> None:

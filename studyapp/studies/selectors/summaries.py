@@ -2,11 +2,12 @@
 
 A summary is computed in parts, and the upkeep keeps them. A kept part is used only while none of
 its readings has a newer `revision`, and the protocol, the images and the program are as they were.
-Any other part is computed again on the spot. So nothing has to announce a change.
+Any other part is computed again on the spot. So nothing has to announce a change. In a routed
+stage, which has no readings, the same goes for its cells and their asks.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
 from importlib.metadata import version
@@ -17,11 +18,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from studyapp.domain.hashing import json_hash
-from studyapp.models import Image, Reading, Sitting, Study
+from studyapp.models import Ask, Image, Queue, Reading, RoutedStage, Sitting, Study
 
 # About the most readings that are in memory at once.
 BATCH = 20_000
-_SITTINGS_A_QUERY = 100
+_ROWS_A_ROUTED_IMAGE = 200
+_HOLDERS_A_QUERY = 100
 
 # The id of a part's sitting or reader, and its image's id // `images_a_part`. 0 stands for all.
 Key = tuple[int, int]
@@ -40,10 +42,12 @@ class Summary:
     """
 
     name: str
-    compute: Callable[[Study, QuerySet[Reading]], Mapping[Key, Any]]
+    compute: Callable[[Study, QuerySet[Any]], Mapping[Key, Any]]
     by: Literal["sitting", "reader", ""] = ""
     images_a_part: int = 0
     reads_truth: bool = False
+    # It is given a routed stage's images, and reads their cells and what `routing_basis` covers.
+    of_cells: bool = False
 
     @property
     def reads_readings(self) -> bool:
@@ -61,6 +65,12 @@ def _program() -> str:
     return version("metaphase")
 
 
+def _newest_revision(rows: QuerySet[Any]) -> Subquery:
+    return Subquery(
+        rows.filter(revision__isnull=False).order_by("-revision").values("revision")[:1]
+    )
+
+
 class StudyState:
     """What summaries rest on, as it is now. Each thing is read before anything is computed."""
 
@@ -75,11 +85,24 @@ class StudyState:
 
     @cached_property
     def sittings(self) -> dict[int, _SittingState]:
-        revised = Reading.objects.filter(sitting=OuterRef("pk"), revision__isnull=False)
-        rows = Sitting.objects.filter(reader__study=self.study).values_list(
-            "id", "reader", Subquery(revised.order_by("-revision").values("revision")[:1])
-        )
+        newest = _newest_revision(Reading.objects.filter(sitting=OuterRef("pk")))
+        rows = Sitting.objects.filter(reader__study=self.study).values_list("id", "reader", newest)
         return {pk: _SittingState(reader, revision or 0) for pk, reader, revision in rows}
+
+    @cached_property
+    def _queue_revisions(self) -> list[tuple[int, int]]:
+        newest = _newest_revision(Ask.objects.filter(reader=OuterRef("pk")))
+        return [
+            (pk, revision or 0) for pk, revision in self.study.readers.values_list("id", newest)
+        ]
+
+    @cached_property
+    def routing_basis(self) -> str:
+        """Cells, their areas and the policy change only as they are stored, and at an erasure."""
+        stage = RoutedStage.objects.filter(study=self.study).values_list("routed_at")
+        queues = Queue.objects.filter(reader__study=self.study)
+        who = queues.values_list("reader", "excluded", "reader__erased_at")
+        return json_hash([self._basis, self.study.closed_at, list(stage), list(who)])
 
     @cached_property
     def _basis_with_truth(self) -> str:
@@ -88,9 +111,12 @@ class StudyState:
 
     def basis(self, summary: Summary) -> str:
         facts = self._basis_with_truth if summary.reads_truth else self._basis
-        return json_hash([facts, summary.by, summary.images_a_part])
+        routing = [self.routing_basis] if summary.of_cells else []
+        return json_hash([facts, summary.by, summary.images_a_part, *routing])
 
     def revisions(self, summary: Summary) -> list[tuple[int, int]]:
+        if summary.of_cells:
+            return self._queue_revisions
         sittings = self.sittings if summary.reads_readings else {}
         return [(pk, sitting.revision) for pk, sitting in sittings.items()]
 
@@ -101,11 +127,14 @@ class StudyState:
 class Computation:
     """One summary's parts: those that still hold, and the work of computing the others."""
 
-    def __init__(self, state: StudyState, summary: Summary) -> None:
+    def __init__(self, state: StudyState, summary: Summary, only: int | None = None) -> None:
         self.state, self.summary = state, summary
         self._sittings_of = _grouped(state.sittings if summary.by else [0], self._group_of_sitting)
         self._images_of = _grouped(state.images or [0], self._group_of_image)
         self.parts = self._kept_parts()
+        if only is not None:
+            self._sittings_of = {key: own for key, own in self._sittings_of.items() if key == only}
+            self.parts = {key: value for key, value in self.parts.items() if key[0] == only}
 
     def _group_of_sitting(self, sitting: int) -> int:
         if self.summary.by == "reader":
@@ -126,16 +155,9 @@ class Computation:
         if not then.keys() <= now.keys():
             return {}
         parts = {(first, second): value for first, second, value in kept.parts}
-        changed = [
-            Q(sitting=pk, revision__gt=then[pk])
-            if pk in then
-            else Q(sitting=pk, completed_at__isnull=False)
-            for pk in now
-            if now[pk] != then.get(pk)
-        ]
-        for some in _batched(changed, _SITTINGS_A_QUERY):
-            readings = Reading.objects.filter(reduce(or_, some))
-            for sitting, image in readings.values_list("sitting", "image"):
+        changed = [(pk, then.get(pk)) for pk in now if now[pk] != then.get(pk)]
+        for some in _batched(changed, _HOLDERS_A_QUERY):
+            for sitting, image in (_changed_asks if summary.of_cells else _changed_readings)(some):
                 parts.pop((self._group_of_sitting(sitting), self._group_of_image(image)), None)
         return parts
 
@@ -148,8 +170,10 @@ class Computation:
             lambda second: tuple(a for a in self._sittings_of if (a, second) not in self.parts),
         )
         lacking.pop((), None)
-        count = len(self.state.revisions(self.summary))
-        down = max(count // len(self._sittings_of), 1)
+        if self.summary.by:
+            down = max(map(len, self._sittings_of.values()))
+        else:
+            down = _ROWS_A_ROUTED_IMAGE if self.summary.of_cells else len(self.state.sittings) or 1
         across = max(map(len, self._images_of.values()))
         return [
             (some, others, down * len(some) * sum(len(self._images_of[n]) for n in others))
@@ -160,25 +184,45 @@ class Computation:
 
     def compute(self, firsts: Sequence[int], seconds: Sequence[int]) -> None:
         summary, study = self.summary, self.state.study
-        readings = Reading.objects.all() if summary.reads_readings else Reading.objects.none()
+        rows: QuerySet[Any] = Reading.objects.all()
         if summary.by:
-            readings = readings.filter(sitting__in=_members(self._sittings_of, firsts))
-        if summary.images_a_part:
-            readings = readings.filter(image__in=_members(self._images_of, seconds))
-        found = summary.compute(study, readings)
+            rows = rows.filter(sitting__in=_members(self._sittings_of, firsts))
+        if summary.of_cells:
+            rows = study.images.filter(pk__in=_members(self._images_of, seconds))
+        elif summary.images_a_part:
+            rows = rows.filter(image__in=_members(self._images_of, seconds))
+        found = summary.compute(study, rows if summary.reads_readings else rows.none())
         self.parts |= {key: found.get(key) for key in product(firsts, seconds)}
+
+
+def _changed_readings(since: Sequence[tuple[int, int | None]]) -> Iterable[tuple[int, int]]:
+    """The sitting and image of each. `since` has sittings' revisions, and None for a new one."""
+    tests = (
+        Q(sitting=pk, completed_at__isnull=False)
+        if last is None
+        else Q(sitting=pk, revision__gt=last)
+        for pk, last in since
+    )
+    return Reading.objects.filter(reduce(or_, tests)).values_list("sitting", "image")
+
+
+def _changed_asks(since: Sequence[tuple[int, int | None]]) -> Iterable[tuple[int, int]]:
+    tests = (Q(reader=pk, revision__gt=last or 0) for pk, last in since)
+    return Ask.objects.filter(reduce(or_, tests)).order_by().values_list("reader", "cell__image")
 
 
 class NotSummedYet(Exception):
     """There is more to compute than a page may take on. The upkeep will do it."""
 
 
-def summary_of(state: StudyState, summary: Summary, *, most: int | None = None) -> Parts:
-    """The parts that are not empty, as they are now.
+def summary_of(
+    state: StudyState, summary: Summary, *, only: int | None = None, most: int | None = None
+) -> Parts:
+    """The parts that are not empty, as they are now. `only` keeps to one sitting or reader.
 
     Raises NotSummedYet if that would take going through over `most` readings.
     """
-    work = Computation(state, summary)
+    work = Computation(state, summary, only)
     batches = work.batches()
     if most is not None and sum(size for *_, size in batches) > most:
         raise NotSummedYet

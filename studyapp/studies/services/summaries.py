@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from studyapp.models import KeptSummary, Sitting, Study
+from studyapp.models import KeptSummary, Study, StudyKind
 from studyapp.studies.selectors.snapshot import snapshot
 from studyapp.studies.selectors.summaries import Computation, StudyState, Summary
 from studyapp.studies.services.row_locks import for_update
@@ -16,10 +16,11 @@ READINGS_A_STEP = 300_000
 def summaries_keep(*, study: Study, summaries: Iterable[Summary]) -> None:
     state, kept = StudyState(study), dict(study.summaries.values_list("name", "complete_at"))
     for summary in summaries:
-        goes_on = kept.get(summary.name) != state.stamp(summary)
+        applies = study.kind == StudyKind.ROUTED or not summary.of_cells
+        goes_on = applies and kept.get(summary.name) != state.stamp(summary)
         while goes_on:
             row = _computed_further(study, summary)
-            goes_on = row is not None and _store(row) and not row.complete_at
+            goes_on = row is not None and _store(row, summary) and not row.complete_at
 
 
 def _computed_further(study: Study, summary: Summary) -> KeptSummary | None:
@@ -44,12 +45,13 @@ def _computed_further(study: Study, summary: Summary) -> KeptSummary | None:
 
 
 @transaction.atomic
-def _store(row: KeptSummary) -> bool:
+def _store(row: KeptSummary, summary: Summary) -> bool:
     """Stores nothing of a study that has been deleted, or a reader who has been erased, since."""
     if not for_update(Study.objects.filter(pk=row.study_id)).values_list("id"):
         return False
-    present = Sitting.objects.filter(reader__study=row.study_id).values_list("id", flat=True)
-    if not dict(row.revisions).keys() <= set(present):
+    state = StudyState(row.study)
+    present = dict(state.revisions(summary))
+    if row.basis != state.basis(summary) or not dict(row.revisions).keys() <= present.keys():
         return False
     KeptSummary.objects.filter(study=row.study_id, name=row.name).delete()
     row.save()

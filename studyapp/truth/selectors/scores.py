@@ -6,7 +6,7 @@ from itertools import chain, compress
 from typing import Any
 
 import numpy as np
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from studyapp.analysis.data import Reference
 from studyapp.analysis.matching.scope import Scope
@@ -136,22 +136,3 @@ def counts_by_reading(
     for (image, mpp), own in whole.items():
         counts.update(zip(own, scoring.count_whole(own, image, mpp), strict=True))
     return counts
-
-
-def counts_by_sitting(study: Study, readings: QuerySet[Reading]) -> dict[int, Counts]:
-    """Sums hits and misses by sitting. Of an image's two passes, only the last counts."""
-    if not study.has_truth:
-        return {}
-    later = Reading.objects.filter(
-        sitting=OuterRef("sitting"),
-        image=OuterRef("image"),
-        pass_number__gt=OuterRef("pass_number"),
-        completed_at__isnull=False,
-    )
-    readings = readings.filter(~Exists(later))
-    compared = comparisons(study, readings)
-    totals: dict[int, Counts] = defaultdict(Counts)
-    for reading, sitting in readings.values_list("id", "sitting_id"):
-        if reading in compared:
-            totals[sitting] += compared[reading].counts
-    return dict(totals)

@@ -1,0 +1,68 @@
+"""Each sitting's hits, false marks and misses. Readers reach this only through their feedback."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from studyapp.analysis.matching.scoring import Counts
+from studyapp.models import Reading, Sitting, Study
+from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
+from studyapp.truth.selectors.scores import counts_by_reading, scored
+
+
+class Scored(NamedTuple):
+    """Some of a sitting's readings."""
+
+    sitting: int
+    condition: str
+    # They are first passes, and the second has been read too.
+    are_revised: bool
+
+
+def _scores(study: Study, readings: QuerySet[Reading]) -> Parts:
+    """In each part, rows of condition, `are_revised`, hits, false marks and misses."""
+    if not study.has_truth:
+        return {}
+    later = Reading.objects.filter(
+        sitting=OuterRef("sitting"),
+        image=OuterRef("image"),
+        pass_number__gt=OuterRef("pass_number"),
+        completed_at__isnull=False,
+    )
+    counts = counts_by_reading(study, readings := scored(readings))
+    totals: dict[tuple[int, int, str, bool], Counts] = defaultdict(Counts)
+    for reading, sitting, image, name, is_revised in readings.values_list(
+        "id", "sitting", "image", "condition", Exists(later)
+    ):
+        if reading in counts:
+            totals[sitting, image // SCORES.images_a_part, name, is_revised] += counts[reading]
+    parts = defaultdict(list)
+    for key, one in sorted(totals.items()):
+        parts[key[:2]].append([*key[2:], one.tp, one.fp, one.fn])
+    return dict(parts)
+
+
+SCORES = Summary("score sums", _scores, by="sitting", images_a_part=250, reads_truth=True)
+
+
+def score_sums(
+    state: StudyState, *, only: Sitting | None = None, most: int | None = None
+) -> dict[Scored, Counts]:
+    """For `most`, see `summary_of`."""
+    sums: dict[tuple[int, str, bool], list[int]] = defaultdict(lambda: [0, 0, 0])
+    parts = summary_of(state, SCORES, only=only.pk if only else None, most=most)
+    for (sitting, _), rows in parts.items():
+        for name, are_revised, tp, fp, fn in rows:
+            own = sums[sitting, name, are_revised]
+            own[:] = own[0] + tp, own[1] + fp, own[2] + fn
+    return {Scored(*key): Counts(*own) for key, own in sums.items()}
+
+
+def counts_by_sitting(study: Study, only: Sitting | None = None) -> dict[int, Counts]:
+    """Of an image's two passes, only the last counts."""
+    totals: dict[int, Counts] = defaultdict(Counts)
+    for scored_, counts in score_sums(StudyState(study), only=only).items():
+        if not scored_.are_revised:
+            totals[scored_.sitting] += counts
+    return dict(totals)
