@@ -6,7 +6,9 @@ import sys
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
 
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, load_command_class
+
+from studyapp.collector import without_collector
 
 USAGE = """\
 Metaphase runs studies of how pathologists work with AI.
@@ -34,7 +36,17 @@ Add --help to any of them. `metaphase help` also lists Django's own commands.
 
 # These work on files alone, so the server's settings cannot stop them.
 ON_FILES = ("allocator", "analyze", "convert", "detect", "detector", "help", "power", "vote")
+# These use no model or URL either, which take half a second to load.
+WITHOUT_APPS = ("analyze", "vote")
 SERVER_VARIABLES = ("METAPHASE_", "DATABASE_URL", "REDIS_URL", "EMAIL_")
+
+
+def _run_alone(argv: list[str]) -> None:
+    with without_collector():
+        command = load_command_class("studyapp", argv[1])
+        # Loaded code stays to the end, so the collector need never look through it.
+        gc.freeze()
+    command.run_from_argv(argv)
 
 
 def main() -> None:
@@ -52,6 +64,9 @@ def main() -> None:
             del os.environ[name]
         with TemporaryDirectory(prefix="metaphase-") as nothing:
             os.environ["METAPHASE_DATA"] = nothing
-            execute_from_command_line(["metaphase", *arguments])
+            if arguments[0] in WITHOUT_APPS:
+                _run_alone(["metaphase", *arguments])
+            else:
+                execute_from_command_line(["metaphase", *arguments])
     else:
         execute_from_command_line(["metaphase", *arguments])

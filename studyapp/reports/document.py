@@ -1,6 +1,6 @@
 """The report as plain data that JSON can hold. Every string in it is text, never markup."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypedDict
@@ -68,9 +68,16 @@ class Document(TypedDict):
     provenance: dict[str, str | int]  # version, method, seed, data_hash; and those that are known
 
 
-def build_document(results: Results, pixel_files: Mapping[str, Path] | None = None) -> Document:
-    """`pixel_files` has the pictures of images, by their names, for drawing on slides."""
-    sections = _sections(results, pixel_files or {})
+def build_document(
+    results: Results,
+    pixel_files: Mapping[str, Path] | None = None,
+    on_figures: Callable[[list[Figure]], None] = lambda figures: None,
+) -> Document:
+    """`pixel_files` has the pictures of images, by their names, for drawing on slides.
+
+    `on_figures` gets those of each section as soon as they are made.
+    """
+    sections = _sections(results, pixel_files or {}, on_figures)
     data, method, arm = results.data, results.method, results.design.control_arm
     counts = [
         w.counted(len(sample.analysed(results)) - len(arm.readers if arm else ()), "reader")
@@ -207,8 +214,11 @@ def summary_lines(document: Document) -> list[str]:
     ]
 
 
-def _sections(r: Results, pixel_files: Mapping[str, Path]) -> list[Section]:
+def _sections(
+    r: Results, pixel_files: Mapping[str, Path], on_figures: Callable[[list[Figure]], None]
+) -> list[Section]:
     def section(key: str, title: str, figures: list[Figure], *tables: list[Table]) -> Section:
+        on_figures(figures)
         return Section(
             id=key, title=title, figures=figures, tables=[x for some in tables for x in some]
         )
@@ -221,8 +231,9 @@ def _sections(r: Results, pixel_files: Mapping[str, Path]) -> list[Section]:
         tables = opinions.confidence(r), opinions.forms(r)
         return section("opinions", "What readers said", form_figures(r), *tables)
 
-    time = subject("time", "time")
-    if not r.data.is_named:
+    if r.data.is_named:
+        time = subject("time", "time")
+    else:
         time = section("time", "Reading time", use.time_figures(r), readers.time(r))
     of_any_study = [
         section("schedule", "The schedule", [], schedule_table(r)),

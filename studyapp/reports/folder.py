@@ -1,7 +1,8 @@
 """The whole output of an analysis, as one folder."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,15 +11,17 @@ from studyapp.domain.errors import InputError
 from studyapp.formats.files.checksums import files_in
 from studyapp.formats.files.output_folder import replace_output
 from studyapp.formats.tables.workbook import write_workbook
-from studyapp.formats.tables.writer import write_table
+from studyapp.formats.tables.writer import csv_block, csv_lines, write_text
 from studyapp.reports.csv_tables import data_tables
 from studyapp.reports.document import Document, build_document
+from studyapp.reports.figures.vega import Figure
 from studyapp.reports.manuscript.blocks import Manuscript, part_of, plain_text
 from studyapp.reports.manuscript.html_page import manuscript_html
 from studyapp.reports.manuscript.outline import build_manuscript
 from studyapp.reports.manuscript.plate import PLATE, PLATE_SCALE
 from studyapp.reports.mrmc_files import write_mrmc_files
-from studyapp.reports.rendering import PNG_SCALE, figure_pdf, figure_png, figure_svg, figures_of
+from studyapp.reports.painter import PNG_SCALE
+from studyapp.reports.studio import Studio
 
 # Lists what was written, so that a later run can take away results that no longer apply.
 MANIFEST = "analysis.json"
@@ -30,18 +33,26 @@ def write_results(
     *,
     pixel_files: Mapping[str, Path] | None = None,
     progress: Progress | None = None,
+    studio: Studio | None = None,
 ) -> Document:
     """Replaces an earlier analysis in `out`, and nothing else. Returns the document.
 
     `pixel_files` has the pictures of images, by their names, for the figures of tissue.
+    The `studio` is closed afterwards.
     """
-    out, document = Path(out), build_document(results, pixel_files)
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out, prefix=".analysis-") as draft_name:
+    (out := Path(out)).mkdir(parents=True, exist_ok=True)
+    with (
+        TemporaryDirectory(dir=out, prefix=".analysis-") as draft_name,
+        studio or Studio() as open_,
+    ):
         draft = Path(draft_name)
+        pictures = _Pictures(open_, draft / "figures", progress)
+        document = build_document(results, pixel_files, pictures.begin)
+        manuscript = build_manuscript(results, document, pixel_files)
+        pictures.begin(manuscript.figures)
         _write_tables(results, draft)
         write_mrmc_files(results, draft / "mrmc", "; ".join(document["notices"]))
-        _write_report(document, build_manuscript(results, document, pixel_files), draft, progress)
+        _write_report(document, manuscript, draft, pictures)
         files = files_in(draft)
         manifest = {**document["provenance"], "notices": document["notices"], "files": files}
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -61,34 +72,54 @@ def _earlier_files(out: Path) -> set[str]:
 
 
 def _write_tables(results: Results, folder: Path) -> None:
-    sheets = {
-        name: (list(table.columns), table.to_numpy(object, na_value=None).tolist())
-        for name, table in data_tables(results).items()
-    }
-    for name, (columns, rows) in sheets.items():
-        write_table(folder / f"{name}.csv", columns, rows)
+    sheets = {}
+    for name, table in data_tables(results).items():
+        columns = table.to_numpy(object, na_value=None).T.tolist()
+        write_text(folder / f"{name}.csv", [*csv_lines(list(table), []), csv_block(columns)])
+        sheets[name] = list(table), zip(*columns, strict=True)
     write_workbook(folder / "tables.xlsx", sheets)
 
 
+class _Pictures(Mapping[str, bytes]):
+    """The figures' PNG files, by id. Asking for one waits until it is drawn."""
+
+    def __init__(self, studio: Studio, folder: Path, progress: Progress | None) -> None:
+        folder.mkdir()
+        self._studio, self._folder, self._progress = studio, folder, progress
+        self._drawn: dict[str, Future[None]] = {}
+
+    def begin(self, figures: Iterable[Figure]) -> None:
+        for figure in figures:
+            if (key := figure["id"]) not in self._drawn:
+                scale = PLATE_SCALE if key == PLATE else PNG_SCALE
+                self._drawn[key] = self._studio.draw(figure["spec"], self._folder / key, scale)
+
+    def file(self, key: str, suffix: str) -> Path:
+        self._drawn[key].result()
+        if self._progress:
+            self._progress(
+                "Drawing figures", sum(one.done() for one in self._drawn.values()), len(self)
+            )
+        return self._folder / f"{key}{suffix}"
+
+    def __getitem__(self, key: str) -> bytes:
+        return self.file(key, ".png").read_bytes()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._drawn)
+
+    def __len__(self) -> int:
+        return len(self._drawn)
+
+
 def _write_report(
-    document: Document, manuscript: Manuscript, folder: Path, progress: Progress | None
+    document: Document, manuscript: Manuscript, folder: Path, pictures: _Pictures
 ) -> None:
     # Late, so that the web process and other commands do not load the library.
     from studyapp.reports.manuscript.word_file import write_docx
 
-    figures = {figure["id"]: figure for figure in (*figures_of(document), *manuscript.figures)}
-    svgs, pngs = {}, {}
-    (folder / "figures").mkdir()
-    for done, (key, figure) in enumerate(figures.items(), 1):
-        svg = svgs[key] = figure_svg(figure)
-        pngs[key] = figure_png(svg, PLATE_SCALE if key == PLATE else PNG_SCALE)
-        path = folder / "figures" / key
-        path.with_suffix(".svg").write_text(svg, encoding="utf-8")
-        path.with_suffix(".pdf").write_bytes(figure_pdf(svg))
-        path.with_suffix(".png").write_bytes(pngs[key])
-        if progress:
-            progress("Drawing figures", done, len(figures))
-    write_docx(manuscript, pngs, folder / "report.docx")
+    write_docx(manuscript, pictures, folder / "report.docx")
+    svgs = {key: pictures.file(key, ".svg").read_text(encoding="utf-8") for key in pictures}
     texts = {
         "report.html": manuscript_html(manuscript, svgs),
         "report.json": json.dumps(document, allow_nan=False),

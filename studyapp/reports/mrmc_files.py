@@ -2,26 +2,23 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from studyapp.analysis.design import Panel
 from studyapp.analysis.measures.roc_ratings import Ratings, ratings
 from studyapp.analysis.results import Results
 from studyapp.analysis.treatment import REPEAT
 from studyapp.formats.mrmc.imrmc import write_imrmc
-from studyapp.formats.mrmc.rjafroc import write_rjafroc
+from studyapp.formats.mrmc.rjafroc import fits_rjafroc, write_rjafroc
 from studyapp.formats.tables.writer import write_table
 
 
 def write_mrmc_files(results: Results, folder: Path, notice: str) -> None:
-    """RJafroc needs every reader on every image in every condition. iMRMC does not."""
     if not ((rated := _ratings(results)) and len(rated.image_of_lesion)):
         return
-    is_crossed = not np.isnan(rated.of_images).any()
-    if not (is_crossed or rated.has_both_kinds):
+    fits = fits_rjafroc(rated)
+    if not (fits or rated.has_both_kinds):
         return
     folder.mkdir()
-    if is_crossed:
+    if fits:
         write_rjafroc(folder / "rjafroc.xlsx", rated, notice)
     if rated.has_both_kinds:
         write_imrmc(folder / "study.imrmc", rated, notice)

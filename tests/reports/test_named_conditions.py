@@ -15,7 +15,8 @@ from studyapp.reports.manuscript.blocks import plain_text
 from studyapp.reports.manuscript.methods_section import methods
 from studyapp.reports.manuscript.word_file import write_docx
 from studyapp.reports.mrmc_files import write_mrmc_files
-from studyapp.reports.rendering import figure_png, figures_of, spec_svg
+from studyapp.reports.painter import figure_png, spec_svg
+from studyapp.reports.rendering import figures_of
 from studyapp.reports.schedule import schedule_table
 from tests.analysis.named_studies import DESIGNS, write_study
 from tests.reports.manuscripts import html_of, manuscript_of

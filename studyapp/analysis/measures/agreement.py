@@ -96,7 +96,8 @@ def densities(data: StudyData, found: Candidates, counts: Array) -> pd.DataFrame
 
 def _proposed(data: StudyData, ai: pd.DataFrame) -> Array:
     ai = ai[~(ai["score"] < operating_threshold(data))]
-    each = [points_of(ai)[rows] for rows in data.rows_by_image(ai)]
+    places = points_of(ai)
+    each = [places[rows] for rows in data.rows_by_image(ai)]
     return np.array(
         [
             data.densest(image, xy).contains(*xy.T).sum() if data.usual_areas[image] else len(xy)

@@ -66,9 +66,10 @@ def scored_sites(data: StudyData, rule: Rule) -> pd.DataFrame:
     """The AI's hits, misses and false proposals at its operating point: image, x, y and counts."""
     assert data.ai is not None
     ai, parts = data.ai[~(data.ai["score"] < operating_threshold(data))], []
+    places = points_of(ai)
     images = zip(data.images["image"], data.rows_by_image(ai), data.references, strict=True)
     for name, rows, truth in images:
-        xy = points_of(ai)[rows]
+        xy = places[rows]
         proposal, cell = np.array(matched_pairs(xy, truth, rule), int).reshape(-1, 2).T
         first = np.unique(proposal, return_index=True)[1]
         hits, found = (np.bincount(c, minlength=len(truth.xy)) for c in (cell[first], cell))

@@ -59,7 +59,10 @@ def time_cost(runs: pd.DataFrame, *, with_p: bool) -> pd.DataFrame:
     for metric in ("precision", "recall"):
         known = runs[runs["k"] > 1][["minutes", metric]].dropna()
         if len(known) > 2 and (np.ptp(known.to_numpy(), axis=0) > 1e-6).all():
-            fit = scipy.stats.linregress(known["minutes"], known[metric])
-            p = fit.pvalue if with_p else np.nan
-            rows.append((metric, len(known), fit.rvalue, p, fit.slope, fit.intercept))
+            x, y = known.to_numpy(float).T
+            (of_x, of_both), (_, of_y) = np.cov(x, y)
+            r, slope = of_both / np.sqrt(of_x * of_y), of_both / of_x
+            # Only here, as scipy.stats takes a third of a second to load.
+            p = scipy.stats.linregress(x, y).pvalue if with_p else np.nan
+            rows.append((metric, len(known), r, p, slope, y.mean() - slope * x.mean()))
     return pd.DataFrame(rows, columns=["metric", "groups", "r", "p", "slope", "intercept"])

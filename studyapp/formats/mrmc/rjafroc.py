@@ -6,19 +6,23 @@ from typing import Any
 import numpy as np
 
 from studyapp.analysis.measures.roc_ratings import Ratings
-from studyapp.formats.tables.workbook import write_workbook
+from studyapp.formats.tables.workbook import MOST_ROWS, write_workbook
 
 _WHOSE = ["ReaderID", "ModalityID", "CaseID"]
+
+
+def fits_rjafroc(rated: Ratings) -> bool:
+    """It needs every reader on every image in every condition, and each table on one sheet."""
+    rows = np.isfinite(rated.of_lesions).sum(), len(rated.false_marks)
+    return not np.isnan(rated.of_images).any() and max(rows) <= MOST_ROWS
 
 
 def write_rjafroc(path: Path, rated: Ratings, notice: str = "") -> None:
     image_of = rated.image_of_lesion
     number_in_image = np.arange(len(image_of)) - np.searchsorted(image_of, image_of) + 1
-    hits = [
-        (reader + 1, condition + 1, image_of[lesion] + 1, number_in_image[lesion], rating)
-        for (condition, reader, lesion), rating in np.ndenumerate(rated.of_lesions)
-        if np.isfinite(rating)
-    ]
+    condition, reader, lesion = found = np.nonzero(np.isfinite(rated.of_lesions))
+    numbers = reader + 1, condition + 1, image_of[lesion] + 1, number_in_image[lesion]
+    hits = zip(*(column.tolist() for column in (*numbers, rated.of_lesions[found])), strict=True)
     false = [(r + 1, c + 1, image + 1, rating) for c, r, image, rating in rated.false_marks]
     everyone = [
         ",".join(map(str, range(1, len(some) + 1))) for some in (rated.readers, rated.conditions)

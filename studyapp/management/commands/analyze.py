@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,10 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.management import base
 from studyapp.reports import write_results
 from studyapp.reports.document import summary_lines
+from studyapp.reports.studio import Studio
+
+# Each takes some 150 MB, and with more the tables would be what one waits for.
+_MOST_PAINTERS = 3
 
 
 class Command(base.Command):
@@ -35,8 +40,12 @@ class Command(base.Command):
         out = options["out"]
         if out.is_file():
             raise InputError(f"{out}: this is a file. Give --out a folder.")
-        data, console = read_study_data(options["folder"]), Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        console, spare_cores = Console(stderr=True), (os.cpu_count() or 1) - 1
+        with (
+            Studio(min(spare_cores, _MOST_PAINTERS)) as studio,
+            Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+        ):
+            data = read_study_data(options["folder"])
             task = bar.add_task("")
 
             def report(activity: str, done: int, total: int) -> None:
@@ -44,7 +53,9 @@ class Command(base.Command):
 
             results = analyze(data, method=options["method"], seed=options["seed"], progress=report)
             files = pixel_files(options["folder"], data.images)
-            document = write_results(results, out, pixel_files=files, progress=report)
+            document = write_results(
+                results, out, pixel_files=files, progress=report, studio=studio
+            )
         self.stdout.write("\n".join(summary_lines(document)))
         self.stdout.write(
             f"Wrote {out / 'report.html'}, with report.docx, figures and tables beside it."

@@ -41,12 +41,13 @@ def _cells(results: Results, cells: pd.DataFrame, key: str, paper: str, what: st
     table = cells.sort_values(shares[::-1], ascending=False, kind="stable")[
         ["image", "x", "y", "ai", *shares]
     ]
+    table = p.thinned(table)
     rank = np.arange(len(table)) + 0.5
     half = 0.4 if len(table) <= 150 else 0.5
     table = table.assign(rank=rank, left=rank - half, right=rank + half)
     x = p.amount(
         "rank",
-        f"{what} (n = {len(table):,}), in order of agreement",
+        f"{what} (n = {len(cells):,}), in order of agreement",
         (0, len(table)),
         labels=False,
         ticks=False,
@@ -120,6 +121,7 @@ def _cells(results: Results, cells: pd.DataFrame, key: str, paper: str, what: st
     caption = (
         f"Each bar is one cell. Above the dashed line, the majority of {whose} readers calls it."
     )
+    caption += p.thinned_note(len(table), len(cells))
     if has_ai:
         level = " at its highest sensitivity" if results.data.settings.thresholds else ""
         caption += f" Diamonds mark cells that {c.the_ai(results)} proposes{level}."
@@ -135,6 +137,7 @@ def density_figures(results: Results) -> list[Figure]:
     if table.empty:
         return []
     table = table.sort_values(["truth" if has_truth else "majority", "majority"], kind="stable")
+    cases, table = len(table), p.thinned(table)
     names = list(table["case"])
     named, upright = (
         len(names) <= _MOST_NAMES,
@@ -142,7 +145,7 @@ def density_figures(results: Results) -> list[Figure]:
     )
     x = p.category(
         "case",
-        "Case" if named else f"Cases (n = {len(names)})",
+        "Case" if named else f"Cases (n = {cases})",
         names,
         labels=named,
         ticks=named,
@@ -188,6 +191,7 @@ def density_figures(results: Results) -> list[Figure]:
         ),
     ]
     caption = f"{c.label(results, key)}. Grey bars run from the lowest reader to the highest."
+    caption += p.thinned_note(len(table), cases)
     return [
         p.figure(results, "density", "Counts on each case", caption, {"layer": layers}, wide=True)
     ]

@@ -117,7 +117,7 @@ def _switching(results: Results, readers: pd.DataFrame, periods: pd.DataFrame) -
         : len(ranked)
     ]:
         reader, share = ranked[["reader", "active_time_share"]].iloc[row]
-        own = periods[periods["reader"] == reader]
+        own = _visible(periods[periods["reader"] == reader])
         table = own.assign(
             state=np.where(own["ai_on"], "On", "Off"), start=own["start"] / 60, end=own["end"] / 60
         )
@@ -147,6 +147,15 @@ def _switching(results: Results, readers: pd.DataFrame, periods: pd.DataFrame) -
             )
         )
     return figures
+
+
+def _visible(periods: pd.DataFrame) -> pd.DataFrame:
+    """Of too many to tell apart, those that hold evenly spaced moments, each until the next."""
+    if len(periods) <= p.MOST_IN_A_ROW:
+        return periods
+    edges = np.linspace(0, periods["end"].max(), p.MOST_IN_A_ROW + 1)
+    holding = periods.iloc[periods["end"].searchsorted((edges[:-1] + edges[1:]) / 2)]
+    return holding.assign(start=edges[:-1], end=edges[1:])
 
 
 def _sensitivities(results: Results, used: pd.DataFrame) -> Figure | None:

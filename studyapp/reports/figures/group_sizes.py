@@ -10,6 +10,8 @@ from studyapp.reports.figures import vega as p
 from studyapp.reports.figures.runs import K_AXIS, in_last_condition, last_runs, means_of, rate_axis
 from studyapp.reports.figures.vega import Figure, Spec
 
+_MOST_GROUPS = 1500
+
 
 def size_figures(results: Results) -> list[Figure]:
     if results.runs.empty:
@@ -140,6 +142,7 @@ def cost_figures(results: Results) -> list[Figure]:
         runs = sample_of_runs(last_runs(results))
         table = runs[runs["k"] > 1][["k", "minutes", fit.metric]].dropna()
         ends = pd.DataFrame({"minutes": [table["minutes"].min(), table["minutes"].max()]})
+        groups, table = len(table), p.thinned(table, _MOST_GROUPS)
         ends[fit.metric] = fit.intercept + fit.slope * ends["minutes"]
         x = p.amount("minutes", "Time of all members (minutes)", tickCount=6)
         y = rate_axis(fit.metric, table[fit.metric])
@@ -163,7 +166,7 @@ def cost_figures(results: Results) -> list[Figure]:
         caption = (
             f"{fit.groups:,} groups {in_last_condition(results)}, with the least-squares line. "
             "Pearson's "
-            f"r = {w.number(fit.r, 2)}{test}."
+            f"r = {w.number(fit.r, 2)}{test}.{p.thinned_note(len(table), groups)}"
         )
         title, paper = (
             f"{w.METRICS[fit.metric]} against time",

@@ -19,6 +19,8 @@ from studyapp.reports.figures.vega import Figure, Spec
 from studyapp.reports.outcome_answers import advice_across, question_across
 
 _MOST_NAMES, _MOST_CROSSINGS = 45, 20
+# Each unit takes three marks in each condition's panel.
+_MOST_UNITS, _MOST_DOTS = 300, 1000
 _COUNT_TICKS = (0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
@@ -91,6 +93,8 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
     answers, unit = _of(results.outcomes.units, question), _unit(question)
     units = answers.groupby("unit").agg({"truth": "first", "value": "median"})
     units = units.assign(rank=units["truth"].fillna(units["value"])).sort_values(["rank", "value"])
+    every, units = len(units), p.thinned(units, _MOST_UNITS)
+    answers = answers[answers["unit"].isin(units.index)]
     names, named = list(units.index), len(units) <= _MOST_NAMES
     spread = pd.concat(
         [answers["value"], units["truth"], pd.Series(question.cut_offs, dtype=float)]
@@ -106,7 +110,7 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
         is_labelled = across > 1 or condition == conditions[-1][0]
         x = p.category(
             "unit",
-            f"{w.capital(w.counted(len(names), unit))}, from low to high" if is_labelled else None,
+            f"{w.capital(w.counted(every, unit))}, from low to high" if is_labelled else None,
             names,
             labels=named and is_labelled,
             ticks=named,
@@ -132,6 +136,7 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
     if question.cut_offs:
         caption += " A grade starts at each dashed line."
     caption += " The scale is that of ln(1 + count)." * (question.kind == "count")
+    caption += p.thinned_note(len(units), every)
     spec = _in_rows(panels, across)
     yield _figure(results, question, "by-case", f"each {unit}", caption, spec)
 
@@ -216,10 +221,12 @@ def _bland_altman(results: Results, question: Question) -> Iterator[Figure]:
         value=("Answer", ".3~r"),
         other=(w.capital(other_name), ".3~r"),
     )
-    panels = []
+    panels, is_crowded = [], False
     for condition, heights in zip(limits["condition"], np.asarray(lines), strict=True):
         shown = points[points["condition"] == condition]
         shown = shown[["unit", "value", "other", "middle", "gap"]].drop_duplicates()
+        if len(shown) > _MOST_DOTS:
+            shown, is_crowded = _one_on_each_spot(shown, is_count), True
         style = {"color": _colour(results, condition), "size": 22, "opacity": 0.55}
         layers = [p.layer(shown, "circle", style, x=x, y=y, tooltip=tooltip)]
         panels.append(
@@ -232,13 +239,23 @@ def _bland_altman(results: Results, question: Question) -> Iterator[Figure]:
     )
     caption = (
         f"{gap}. The solid line is the mean, and the dashed lines are the 95% limits of agreement. "
-        f"Equal answers on one {_unit(question)} share a dot."
     )
+    alike = "Answers that lie close" if is_crowded else f"Equal answers on one {_unit(question)}"
+    caption += f"{alike} share a dot."
     if question.name == COUNT and len(results.data.equivocal):
         caption += " The dots take the truth as its sure cells; the lines allow for equivocal ones."
     yield _figure(
         results, question, "bland-altman", "Bland–Altman plot", caption, _in_rows(panels, 2)
     )
+
+
+def _one_on_each_spot(dots: pd.DataFrame, is_count: bool) -> pd.DataFrame:
+    """A spot is about as wide as a dot, so the cloud keeps its shape and every outlier."""
+    places = dots[["middle", "gap"]].astype(float)
+    if is_count:
+        places = np.log(places + np.array([1, 0]))
+    spots = ((places - places.min()) / np.ptp(places, axis=0).clip(1e-9) * [50, 40]).round()
+    return dots[~spots.duplicated().to_numpy()]
 
 
 def _gap_axis(gaps: np.ndarray, is_ratio: bool) -> Spec:

@@ -12,10 +12,10 @@ import pandas as pd
 
 from studyapp.analysis.results import Results
 from studyapp.reports.conditions import label, names_of
+from studyapp.reports.painter import VEGA_LITE
 from studyapp.reports.wording import notices
 
 Spec = dict[str, Any]
-VEGA_LITE = "6.4"
 
 # From Okabe and Ito's palette.
 BLUE, SKY, GREEN, ORANGE, RED, PINK = (
@@ -30,6 +30,8 @@ INK, GREY, PALE = "#1A1A1A", "#767676", "#D4D4D4"
 _BUILT_IN_COLOURS = {"unaided": ORANGE, "aided": BLUE, "repeat": GREEN}
 LEAST_FOR_BOX = 5
 HALF, FULL, HEIGHT = 270, 620, 200
+# A wide figure has about a pixel for each, and more would only swell the report.
+MOST_IN_A_ROW = 600
 
 _TEXT = {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "labelColor": INK}
 CONFIG = {
@@ -112,6 +114,16 @@ def styled(spec: Spec, description: str, notice: str) -> Spec:
 
 def values(table: pd.DataFrame | Sequence[Mapping[str, Any]]) -> Spec:
     return {"values": json.loads(pd.DataFrame(table).to_json(orient="records", double_precision=6))}
+
+
+def thinned(table: pd.DataFrame, most: int = MOST_IN_A_ROW) -> pd.DataFrame:
+    """At most so many of its rows, at even steps from the first to the last."""
+    return table.iloc[np.linspace(0, len(table) - 1, min(most, len(table))).round().astype(int)]
+
+
+def thinned_note(drawn: int, whole: int) -> str:
+    """For a caption."""
+    return f" Of the {whole:,}, {drawn:,} are drawn, at even steps." * (drawn < whole)
 
 
 def layer(table: Any, mark: str, style: Spec | None = None, **encoding: Any) -> Spec:

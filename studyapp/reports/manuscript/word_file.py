@@ -20,7 +20,7 @@ from studyapp.reports.figures.vega import Figure
 from studyapp.reports.manuscript.blocks import Exhibit, Gap, Heading, Manuscript, Reference
 from studyapp.reports.manuscript.plate import PLATE, PLATE_SCALE
 from studyapp.reports.manuscript.word_styles import TEXT_WIDTH, styled_document
-from studyapp.reports.rendering import PNG_SCALE, printable
+from studyapp.reports.painter import PNG_SCALE, printable
 from studyapp.reports.tables.table import Table
 
 _STYLES = {
@@ -167,15 +167,19 @@ def _add_table(document: Document, table: Table) -> None:
         _set_style(cell.paragraphs[0], "Table Text" if number < table["labels"] else "Table Number")
     pattern.get_or_add_trPr().append(_element("cantSplit"))
     rows = [table["columns"], *table["rows"]]
-    # Rows are copies of one, since the library lists all cells of a table to find one.
+    for element in pattern.iter(qn("w:p")):
+        WordParagraph(element, made).add_run(" ")
+    staying = deepcopy(pattern)
+    for element in staying.iter(qn("w:p")):
+        WordParagraph(element, made).paragraph_format.keep_with_next = True
+    # Rows are copies, since the library takes far longer to find a cell and add its text.
     for number, texts in enumerate(rows):
-        pattern.addprevious(row := deepcopy(pattern))
+        stays = not number or len(rows) <= _SHORT_TABLE
+        pattern.addprevious(row := deepcopy(staying if stays else pattern))
         if not number:
             row.get_or_add_trPr().append(_element("tblHeader"))
-        stays = not number or len(rows) <= _SHORT_TABLE
-        for element, text in zip(row.iter(qn("w:p")), texts, strict=True):
-            paragraph = WordParagraph(element, made)
-            _add_text(paragraph, text)
-            if stays:
-                paragraph.paragraph_format.keep_with_next = True
+        for element, text in zip(list(row.iter(qn("w:t"))), texts, strict=True):
+            element.text = printable(text)
+            if isinstance(text, Gap):
+                element.getparent().get_or_add_rPr().highlight_val = WD_COLOR_INDEX.YELLOW
     pattern.getparent().remove(pattern)

@@ -15,7 +15,7 @@ def ai_and_practice(results: Results) -> list[Table]:
     table = results.effects[results.effects["effect"].isin(["ai", "practice"])]
     names = {"ai": "The AI", "practice": "Practice"}
     rows = (
-        [names[effect], found["readers"].iloc[0], *cells]
+        [names[effect], found.readers, *cells]
         for (effect,), found, cells in by_metric(
             table.assign(condition="change"), ["effect"], CORRECTNESS
         )
@@ -56,7 +56,7 @@ def _arms(
     rows = [
         [
             f"“{arm}” less “{against}”" if against else w.arm_in_words(results, arm),
-            found["readers"].iloc[0],
+            found.readers,
             *cells,
         ]
         for effect in ("in_arm", "between_arms")

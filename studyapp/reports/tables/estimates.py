@@ -34,7 +34,7 @@ def means(results: Results, metrics: Sequence[str], *, control: bool = False) ->
     table = results.control_groups if control else results.groups
     table = table[table["metric"].isin(metrics)]
     rows = (
-        [c.label(results, condition), k, *found[["readers", "groups"]].iloc[0], *cells]
+        [c.label(results, condition), k, found.readers, found.groups, *cells]
         for (condition, k), found, cells in by_metric(
             table.sort_values("condition", ascending=False, kind="stable"),
             ["condition", "k"],
@@ -168,7 +168,7 @@ def sensitivity_analyses(results: Results) -> list[Table]:
     table = table[table["condition"] == results.conditions[-1]]
     metrics = [name for name in ("precision", "recall", *RELIANCE) if name in set(table["metric"])]
     rows = (
-        [who, k, found["readers"].iloc[0], *cells]
+        [who, k, found.readers, *cells]
         for (k, who), found, cells in by_metric(
             table.sort_values("k", kind="stable"), ["k", "who"], metrics
         )
@@ -196,7 +196,7 @@ def subgroups(results: Results) -> list[Table]:
             name for name in ("precision", "recall", *RELIANCE) if name in set(table["metric"])
         ]
         rows = (
-            [level, c.label(results, condition), found[unit].iloc[0], *cells]
+            [level, c.label(results, condition), getattr(found, unit), *cells]
             for (level, condition), found, cells in by_metric(
                 table, ["level", "condition"], metrics
             )

@@ -54,17 +54,16 @@ def reasons(table: pd.DataFrame) -> str:
 
 def by_metric(
     table: pd.DataFrame, keys: list[str], metrics: Sequence[str], *, signed: bool = False
-) -> Iterable[tuple[Any, pd.DataFrame, list[str]]]:
-    """For each combination of `keys`, its rows and one cell for each metric."""
+) -> Iterable[tuple[Any, Any, list[str]]]:
+    """For each combination of `keys`, its first row and one cell for each metric."""
     table = table[table["metric"].isin(metrics)].rename(columns={"mean": "value"})
-    for key, rows in table.groupby(keys, sort=False):
-        cells = {
-            row.metric: w.with_interval(
-                row.value, row.low, row.high, signed=signed or row.condition == "change"
-            )
-            for row in rows.itertuples()
-        }
-        yield key, rows, [cells.get(metric, "") for metric in metrics]
+    found: dict[tuple[Any, ...], tuple[Any, dict[str, str]]] = {}
+    for row in table.dropna(subset=keys).itertuples():
+        _, cells = found.setdefault(tuple(getattr(row, key) for key in keys), (row, {}))
+        is_signed = signed or row.condition == "change"
+        cells[row.metric] = w.with_interval(row.value, row.low, row.high, signed=is_signed)
+    for key, (first, cells) in found.items():
+        yield key, first, [cells.get(metric, "") for metric in metrics]
 
 
 def metric_names(metrics: Sequence[str]) -> list[str]:
