@@ -5,6 +5,7 @@ members stay within the radius of each other, so marks do not chain across neigh
 A reader's second click on the same spot joins nothing.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 
@@ -15,12 +16,12 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
 from studyapp.analysis.data import Array
-from studyapp.analysis.matching.marks_to_truth import SLACK_PX, PointSets
+from studyapp.analysis.matching.marks_to_truth import SLACK_PX, PointSets, how_many
 from studyapp.domain.errors import InputError
 
 MOST_IN_A_CHAIN = 3000
 _PAIRS_AT_ONCE = 64
-_MARKS_AT_ONCE = 2**18
+_MARKS_AT_ONCE = 2**17
 # As a share of the radius. It is 5 µm by default, which is too close for two nuclei.
 SAME_SPOT = 1 / 3
 
@@ -74,8 +75,7 @@ class MarkCluster:
         # Equal distances are taken in order of position, so names and row order decide nothing.
         self.order = np.lexsort((xy[:, 1], xy[:, 0]))
         self.xy, self.owner = xy[self.order], owner[self.order]
-        self.readers, own = np.unique(owner, return_counts=True)
-        self.most_of_one_reader = int(own.max())
+        self.readers, self.marks_of_each = np.unique(owner, return_counts=True)
         distance = cdist(self.xy, self.xy)
         self.apart = (distance > radius_px + SLACK_PX) | (self.owner[:, None] == self.owner)
         np.fill_diagonal(self.apart, False)
@@ -93,19 +93,18 @@ class MarkCluster:
         groups = len(members)
         if not len(able := np.flatnonzero(needed <= len(self.readers))):
             return PointSets(np.zeros((groups, 0, 2)), np.zeros((groups, 0), bool))
-        present = members.T[self.owner].T[able]
-        sums = present @ np.column_stack([np.ones(len(self.xy)), self.xy])
-        enough = np.flatnonzero(sums[:, 0] >= needed[able])
-        able, present, sums = able[enough], present[enough], sums[enough, None]
-        if len(split := np.flatnonzero(self._in_dispute(present))):
+        present, needed = members.take(able, axis=0).take(self.owner, axis=1), needed[able]
+        terms = np.column_stack([np.ones(len(self.xy)), self.xy])
+        sums = _in_steps(lambda some: some.astype(float) @ terms, present)[:, None]
+        if len(split := np.flatnonzero((sums[:, 0, 0] >= needed) & self._in_dispute(present))):
             _, first, version = np.unique(
-                _keys(present[split]), return_index=True, return_inverse=True
+                _keys(present.take(split, axis=0)), return_index=True, return_inverse=True
             )
-            parts = self._largest_first(present[split[first]], needed[able[split]].min())
-            sums = np.pad(sums, ((0, 0), (0, parts.shape[1] - 1), (0, 0)))
+            parts = self._largest_first(present.take(split[first], axis=0), needed[split].min())
+            sums = np.hstack([sums, np.zeros((len(sums), parts.shape[1] - 1, 3))])
             sums[split] = parts[version]
-        won = sums[..., 0] >= needed[able, None]
-        width = int(won.any(axis=0).sum())
+        won = sums[..., 0] >= needed[:, None]
+        width = np.count_nonzero(won.any(axis=0))
         voted = PointSets(np.zeros((groups, width, 2)), np.zeros((groups, width), bool))
         voted.xy[able] = sums[:, :width, 1:] / np.maximum(sums[:, :width, :1], 1)
         voted.present[able] = won[:, :width]
@@ -113,61 +112,73 @@ class MarkCluster:
 
     def _largest_first(self, present: Array, least: int) -> Array:
         """Group × cluster × its size and its sums of x and y. None below `least` need be there."""
-        group, mark = np.divmod(np.flatnonzero(present), len(self.xy))
-        slot = group * len(self.xy) + self._disputed_labels(present)[present]
-        sizes = np.bincount(slot)
-        kept = np.flatnonzero(sizes >= least)
-        kept = kept[np.lexsort((-sizes[kept], kept // len(self.xy)))]
-        whose = kept // len(self.xy)
-        place = np.arange(len(kept)) - np.searchsorted(whose, whose)
-        parts = np.zeros((len(present), place.max(initial=0) + 1, 3))
-        sums = (np.bincount(slot, axis[mark])[kept] for axis in self.xy.T)
-        parts[whose, place] = np.column_stack([sizes[kept], *sums])
-        return parts
+        labels, places = self._disputed_labels(present), np.flatnonzero(present)
+        group, width = places // len(self.xy), int(labels.max()) + 1
+        mark, slot = places - group * len(self.xy), group * width + labels.take(places)
+        terms = None, *(axis.take(mark) for axis in self.xy.T)
+        parts = np.column_stack([np.bincount(slot, one, len(present) * width) for one in terms])
+        sizes = parts[:, 0].reshape(-1, width)
+        largest = np.argsort(-sizes, axis=1, kind="stable")[
+            :, : max(how_many(sizes >= least).max(), 1)
+        ]
+        return parts.take(largest + width * np.arange(len(present))[:, None], axis=0)
 
     def labels(self, present: Array) -> Array:
-        """Group × mark: marks of one cluster share a number."""
+        """Group × mark: present marks of one cluster share a number."""
         labels = np.zeros(present.shape, np.int32)
         if (in_dispute := self._in_dispute(present)).any():
             labels[in_dispute] = self._disputed_labels(present[in_dispute])
         return labels
 
+    @cached_property
+    def _contested(self) -> Array:
+        """Few marks, among which is one of every two that are kept apart."""
+        rank = self.apart.sum(axis=0).argsort(kind="stable").argsort()
+        return np.flatnonzero((self.apart & (rank[:, None] > rank)).any(axis=1))
+
+    def _rivals(self, present: Array) -> Array:
+        """Group × contested mark: how many marks it is kept apart from, if it is present."""
+        apart = self.apart[:, self._contested].astype(np.float32)
+        rivals = _in_steps(lambda some: some.astype(np.float32) @ apart, present)
+        rivals *= present.take(self._contested, axis=1)
+        return rivals
+
     def _in_dispute(self, present: Array) -> Array:
         """For each group: whether some two of its marks are kept apart."""
         if self.is_one_cell:
             return np.zeros(len(present), bool)
-        disputed = self.apart.any(axis=0)
-        weights = present[:, disputed].astype(np.float32)
-        rivals = weights @ self.apart[disputed][:, disputed].astype(np.float32)
-        return np.einsum("gm,gm->g", rivals, weights) > 0
+        return self._rivals(present) @ np.ones(len(self._contested), np.float32) > 0
 
-    def _most_of_one_reader(self, present: Array) -> Array:
-        of_reader = (self.readers[:, None] == self.owner).astype(np.float32)
-        of_reader = of_reader[of_reader.sum(axis=1) > 1]
-        return (of_reader @ present.T.astype(np.float32)).max(axis=0, initial=1)
+    def _fewest_clusters(self, present: Array) -> Array:
+        """For each group in dispute: two, or as many as one of its readers has marks."""
+        fewest = np.full(len(present), 2)
+        for reader in self.readers[self.marks_of_each > 2]:
+            np.maximum(fewest, how_many(present[:, self.owner == reader]), out=fewest)
+        return fewest
 
     def _disputed_labels(self, present: Array) -> Array:
-        """Keeps just two marks apart at first. If that parts all who must be, the rest is idle."""
-        labels = np.zeros(present.shape, np.int16)
-        is_open = self._most_of_one_reader(present) > 2
+        """Numbers each group's clusters from 0.
+
+        At first just two marks are kept apart. If that parts all that must be, no other rule would
+        have barred a join, and the clusters are final.
+        """
+        labels, fewest = np.zeros(present.shape, np.int16), self._fewest_clusters(present)
+        is_open = fewest > 2
         if len(two := np.flatnonzero(~is_open)):
-            own = present[two]
-            first, second = self._furthest_rivals(own)
-            side = self._nearer_side(own, first, second)
-            labels[two] = np.where(side, second[:, None], first[:, None])
-            is_open[two] = self._in_dispute(own & side) | self._in_dispute(own & ~side)
+            own = present.take(two, axis=0)
+            labels[two] = side = self._nearer_side(own, *self._furthest_rivals(own))
+            is_open[two] = self._in_dispute(side) | self._in_dispute(own ^ side)
         if is_open.any():
-            labels[is_open] = self._join_pairs(present[is_open])
+            labels[is_open] = self._join_pairs(present[is_open], fewest[is_open])
         return labels
 
     def _furthest_rivals(self, present: Array) -> tuple[Array, Array]:
-        """In each group, the mark that is kept apart from most, and the furthest of those."""
-        disputed = np.flatnonzero(self.apart.any(axis=0))
-        apart, xy = self.apart[disputed][:, disputed], self.xy[disputed]
-        weights = present[:, disputed].astype(np.float32)
-        first = ((weights @ apart.astype(np.float32)) * weights).argmax(axis=1)
-        reach = np.where(apart, 1 + cdist(xy, xy), 0).astype(np.float32)
-        return disputed[first], disputed[(reach[first] * weights).argmax(axis=1)]
+        """In each group, a mark that is kept apart from many, and the furthest of those."""
+        first, contested = self._rivals(present).argmax(axis=1), self._contested
+        reach = np.where(self.apart[contested], 1 + cdist(self.xy[contested], self.xy), 0)
+        of_first = reach.astype(np.float32).take(first, axis=0)
+        of_first *= present
+        return contested[first], of_first.argmax(axis=1)
 
     def _nearer_side(self, present: Array, first: Array, second: Array) -> Array:
         """Group × mark: whether it ends with `second`, if only that and `first` are kept apart.
@@ -175,65 +186,83 @@ class MarkCluster:
         Two trees grow from them as in Prim's algorithm, a mark a step in all groups at once.
         """
         marks, pairs = len(self.xy), self._pairs
-        kind = np.uint16 if len(pairs) < 2**16 - 2 else np.uint32
-        never = np.iinfo(kind).max
         # A step between marks that are kept apart comes last, and the caller refuses its result.
-        rank = np.full((marks, marks), len(pairs), kind)
+        rank = np.full((marks, marks), len(pairs), np.int32)
         rank[tuple(pairs.T)] = rank[tuple(pairs.T[::-1])] = np.arange(len(pairs))
-        ends = np.append(pairs.sum(axis=1), 0)
-        sizes = present.sum(axis=1)
-        side = np.zeros(present.shape, bool)
+        # A step's last bit is the tree that it starts from.
+        steps = np.vstack([2 * rank, 2 * rank + 1])
+        sizes, side = how_many(present), np.zeros(present.shape, bool)
         order = np.argsort(-sizes, kind="stable")
         for some in np.array_split(order, present.size // _MARKS_AT_ONCE + 1):
-            rows = np.arange(len(some)) * marks
-            closed, own = ~present[some] * kind(never), np.zeros((len(some), marks), bool)
-            closed.put([rows + first[some], rows + second[some]], never)
-            own.put(rows + second[some], True)
-            nearest = np.minimum(rank[first[some]], rank[second[some]]) | closed
+            # A mark that is absent or has joined is below 0. No step lowers it, and unsigned it
+            # is never the nearest.
+            nearest = np.minimum(steps[first[some]], steps[marks + second[some]])
+            nearest |= present.take(some, axis=0).view(np.int8) - np.int8(1)
+            rows, flat = np.arange(len(some)) * marks, nearest.ravel()
+            flat[rows + first[some]], flat[rows + second[some]] = ~0, ~1
             for count in np.searchsorted(-sizes[some], -np.arange(2, sizes[some].max(initial=0))):
-                best, at = nearest[:count], rows[:count]
-                mark = best.argmin(axis=1)
-                parent = np.maximum(ends.take(best.take(at + mark)) - mark, 0)
-                own.put(at + mark, own.take(at + parent))
-                closed.put(at + mark, never)
-                np.minimum(best, rank.take(mark, axis=0), out=best)
-                best |= closed[:count]
-            side[some] = own
+                best = nearest[:count]
+                mark = best.view(np.uint32).argmin(axis=1)
+                tree = flat[place := rows[:count] + mark] & 1
+                flat[place] = ~tree
+                np.minimum(best, steps.take(mark + marks * tree, axis=0), out=best)
+            side[some] = nearest == ~1
         return side
 
-    def _join_pairs(self, present: Array) -> Array:
+    def _join_pairs(self, present: Array, fewest: Array) -> Array:
         """Joins pairs, closest first, in all groups at once. Bit sets go by a cluster's label."""
         groups, marks = present.shape
-        label = np.tile(np.arange(marks, dtype=np.int16), (groups, 1))
+        kind = np.min_scalar_type(marks).type
+        absent = kind(np.iinfo(kind).max)
+        label = np.arange(marks, dtype=kind) | ~present * absent
         # Only marks that are kept apart from some other need a bit in the sets.
         disputed = self.apart.any(axis=0)
-        inside = np.tile(_bits(np.eye(marks, dtype=bool)[:, disputed]), (groups, 1))
-        barred = np.tile(_bits(self.apart[:, disputed]), (groups, 1))
-        # A group is done once it has two clusters, or as few as one of its readers has marks.
-        joins_left = present.sum(axis=1) - np.maximum(self._most_of_one_reader(present), 2)
+        inside = np.tile(_bits(np.eye(marks, dtype=bool)[:, disputed]).T, groups)
+        barred = np.tile(_bits(self.apart[:, disputed]).T, groups)
+        joins_left = how_many(present) - fewest
+        # The two clusters that were last kept apart. Most later pairs are of the same two.
+        refused = np.full((2, groups), absent)
         for start in range(0, len(self._pairs), _PAIRS_AT_ONCE):
             if not len(open_groups := np.flatnonzero(joins_left)):
                 break
-            firsts, seconds = self._pairs[start : start + _PAIRS_AT_ONCE].T
-            has, now = present[open_groups].T.copy(), label[open_groups].T.copy()
-            unjoined = has[firsts] & has[seconds] & (now[firsts] != now[seconds])
-            for pair in np.flatnonzero(unjoined.any(axis=1)):
-                row = open_groups[unjoined[pair]] * marks
-                kept, lost = label.take(row + firsts[pair]), label.take(row + seconds[pair])
-                clash = barred.take(row + kept, axis=0) & inside.take(row + lost, axis=0)
-                if len(joins := np.flatnonzero((kept != lost) & ~clash.any(axis=1))):
-                    row, kept, lost = row[joins], kept[joins], lost[joins]
-                    inside[row + kept] |= inside[row + lost]
-                    barred[row + kept] |= barred[row + lost]
-                    old = label.take(group := row // marks, axis=0)
-                    label[group] = old + (old == lost[:, None]) * (kept - lost)[:, None]
+            pairs = self._pairs[start : start + _PAIRS_AT_ONCE]
+            one, other = label.take(open_groups, axis=0).T.copy().take(pairs.T, axis=0)
+            low, high = np.minimum(one, other), np.maximum(one, other)
+            known_low, known_high = refused[:, open_groups]
+            unjoined = (
+                (low != high) & (high != absent) & ((low != known_low) | (high != known_high))
+            )
+            for pair in np.flatnonzero(unjoined.any(axis=1)).tolist():
+                group = open_groups[unjoined[pair].nonzero()[0]]
+                row = group * marks
+                kept, lost = label.take(row + pairs[pair, 0]), label.take(row + pairs[pair, 1])
+                clash = (barred.take(row + kept, 1) & inside.take(row + lost, 1)).any(axis=0)
+                if len(stays := clash.nonzero()[0]):
+                    ends = kept[stays], lost[stays]
+                    refused[:, group[stays]] = np.minimum(*ends), np.maximum(*ends)
+                if len(joins := ((kept != lost) > clash).nonzero()[0]):
+                    group, row, kept, lost = group[joins], row[joins], kept[joins], lost[joins]
+                    into, out_of = row + kept, row + lost
+                    for word in (*inside, *barred):
+                        word[into] |= word[out_of]
+                    old = label.take(group, axis=0)
+                    label[group] = old ^ (old == lost[:, None]) * (kept ^ lost)[:, None]
                     joins_left[group] -= 1
-        return label
+        number = np.cumsum(label == np.arange(marks), axis=1, dtype=np.int16) - 1
+        return np.take_along_axis(number, label * present, axis=1) * present
+
+
+def _in_steps(work: Callable[[Array], Array], rows: Array) -> Array:
+    """As `work` on all the rows, but on few enough at a time to stay in the processor's cache."""
+    step = max(_MARKS_AT_ONCE // rows.shape[1], 1)
+    return np.concatenate([work(rows[at : at + step]) for at in range(0, len(rows), step)])
 
 
 def _bits(rows: Array) -> Array:
-    padded = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 64)))
-    return np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.uint64)
+    packed = np.packbits(rows, axis=1)
+    words = np.zeros((len(rows), -(-packed.shape[1] // 8)), np.uint64)
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
 
 
 def _keys(rows: Array) -> Array:

@@ -53,7 +53,7 @@ def count_votes(
     A group is scored only where all its members are, and reliance only where that holds twice.
     """
     weights, majority = members.T.astype(np.float32), members.sum(axis=1) // 2 + 1
-    members, needed = np.asfortranarray(members), majority if needed is None else needed
+    needed = majority if needed is None else needed
     sets = range(len(cell_map.cell_marked))
     names = [name for number in sets for name in count_names(number)]
     names += EVENT_KINDS if len(sets) == 2 else []
@@ -94,7 +94,7 @@ def _alike(cell_map: CellMap, chosen: Array, step: int) -> Iterator[Array]:
 def _parts_of(cluster: AmbiguousCluster, groups: int) -> Iterator[slice]:
     """As many groups at a time as a rough number of the cluster's cells allows."""
     marks = max(sum(len(part.xy) for part in parts) for parts in cluster.marks)
-    own = max(sum(part.most_of_one_reader for part in parts) for parts in cluster.marks)
+    own = max(sum(int(part.marks_of_each.max()) for part in parts) for parts in cluster.marks)
     cells = max(len(cluster.truths), len(cluster.proposals), min(marks // 4, 3 * own), 1)
     step = max(_DISTANCES_AT_ONCE // max(cells**2, marks), 1)
     return (slice(start, start + step) for start in range(0, groups, step))
