@@ -7,7 +7,7 @@ Times are CPU seconds, without drawing the figures.
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.analysis_speed import timed
+from benchmarks.analysis_loops import timed
 from benchmarks.memory import peak_mb
 from studyapp.analysis.results import analyze
 from studyapp.formats.study_data import read_study_data

@@ -1,96 +1,88 @@
-"""The paper-sized analysis against plain loops with the same results, and on ten times the images.
+"""`metaphase analyze` with all its files, beside an earlier commit's, on simulated studies.
 
-Run from the project's root: python -m benchmarks.analysis_speed
-Times are CPU seconds, so that other work on the machine hardly moves them.
+Run from the project's root: python -m benchmarks.analysis_speed [--checkout FOLDER] [SIZE ...]
+A size is readers x images, or readers x images x cells an image. FOLDER has its own .venv.
 """
 
+import argparse
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
+import psutil
 
-from benchmarks.memory import peak_mb
-from studyapp.analysis.matching.cell_map import map_cells
-from studyapp.analysis.measures.ai_advice import advice_in
-from studyapp.analysis.measures.reliance_rair_rsr import EVENT_KINDS
-from studyapp.analysis.results import Results, analyze
-from studyapp.analysis.voting.scores_by_group_size import vote_groups
-from studyapp.formats.study_data import read_study_data
 from tests.analysis.folders import simulate_folder
-from tests.analysis.reference import PlainStudy
+from tests.analysis.population import LOOKALIKES_PER_MITOSIS
+
+REPORTS = ("report.html", "report.docx", "report.json")
 
 
-def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
-    seconds = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - start)
-    return min(seconds), result
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    # Of all its processes together.
+    peak_mb: float
+    report_mb: float
+
+    def __str__(self) -> str:
+        return "{:.1f} s, {:.1f} s of CPU, {:,.0f} MB, largest report {:.1f} MB".format(*self)
 
 
-def plain_loops(results: Results) -> int:
-    """Votes every run again, in both stages, and checks the product's numbers against its own."""
-    plain, rule = PlainStudy(results.data), results.method.rule
-    before, after = (rows for _, rows in results.runs.groupby("condition", sort=False))
-    for pair in zip(before.itertuples(), after.itertuples(), strict=True):
-        counts = plain.count_group(pair[0].readers.split(), rule)
-        for number, run in enumerate(pair):
-            tp, fp, found, fn = (counts[f"{name}{number}"] for name in ("tp", "fp", "found", "fn"))
-            np.testing.assert_allclose(
-                [run.precision, run.recall], [tp / (tp + fp), found / (found + fn)]
-            )
-    for run in results.reliance_runs.to_dict("records"):
-        counts = plain.count_group(run["readers"].split(), rule)
-        np.testing.assert_equal(
-            [run[row] for row in EVENT_KINDS], [counts[row] for row in EVENT_KINDS]
-        )
-    return len(before) + len(results.reliance_runs)
+def simulate(size: str, folder: Path) -> Path:
+    """With the paper's share of cases, and unless the size says otherwise its share of mitoses."""
+    readers, images, *cells = map(int, size.split("x"))
+    each = cells[0] / (1 + LOOKALIKES_PER_MITOSIS) if cells else 88 / 48
+    cases, mitoses = max(round(images * 19 / 48), 1), round(images * each)
+    return simulate_folder(folder, readers=readers, images=images, cases=cases, mitoses=mitoses)
 
 
-def voting_alone(results: Results) -> None:
-    """The part of the analysis that the plain loops repeat, with its intervals besides."""
-    data, panel = results.data, results.design.main
-    sets = [one.readings for one in panel.sets]
-    cell_map = map_cells(data, sets, advice_in(data, sets[1]).shown)
-    sizes = range(1, len(panel.readers) + 1, 2)
-    vote_groups(cell_map, data.case_of_image, results.method, panel.readers, results.pools, sizes)
+def run(program: Path, study: Path, out: Path) -> Run:
+    start, before, peak = time.monotonic(), os.times(), 0
+    with psutil.Popen([program, "analyze", study, "--out", out], stdout=subprocess.DEVNULL) as main:
+        while main.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_info().rss for one in (main, *main.children())))
+            time.sleep(0.05)
+    seconds, after = time.monotonic() - start, os.times()
+    if main.returncode:
+        sys.exit(f"{program} failed.")
+    report = max((out / name).stat().st_size for name in REPORTS if (out / name).exists())
+    return Run(seconds, sum(after[2:4]) - sum(before[2:4]), peak / 1e6, report / 1e6)
 
 
-def from_files(folder: Path, method: str) -> tuple[float, float]:
-    """Seconds, and the peak memory of this process in MB."""
-    seconds, _ = timed(lambda: analyze(read_study_data(folder), method=method))
-    return seconds, peak_mb()
+def compare(earlier: Path, now: Path) -> int:
+    """Fails unless every table of the earlier analysis is the same to ten digits. Counts them."""
+    for path in (tables := sorted(earlier.glob("*.csv"))):
+        both = pd.read_csv(path), pd.read_csv(now / path.name)
+        pd.testing.assert_frame_equal(*both, rtol=1e-10, atol=1e-12, obj=path.name)
+    return len(tables)
 
 
 def main() -> None:
-    with TemporaryDirectory() as scratch:
-        paper = simulate_folder(Path(scratch, "paper"))
-        tenfold = simulate_folder(Path(scratch, "tenfold"), images=480, cases=190, mitoses=880)
-        for method in ("published", "recommended"):
-            with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as process:
-                (small, _), (large, memory) = process.map(
-                    from_files, (paper, tenfold), [method] * 2
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", default=["29x48", "100x480"], metavar="SIZE")
+    parser.add_argument("--checkout", type=Path, metavar="FOLDER")
+    options = parser.parse_args()
+    for size in options.sizes:
+        with TemporaryDirectory() as scratch:
+            study, now, earlier = (Path(scratch, name) for name in ("study", "now", "earlier"))
+            own = run(Path(sys.executable).with_name("metaphase"), simulate(size, study), now)
+            print(f"{size}: {own}", flush=True)
+            if options.checkout:
+                other = run(options.checkout / ".venv/bin/metaphase", study, earlier)
+                print(
+                    f"  The checkout: {other}\n"
+                    f"  {other.seconds / own.seconds:.1f} times as fast, and "
+                    f"{other.cpu_seconds / own.cpu_seconds:.1f} by CPU time. "
+                    f"All {compare(earlier, now)} tables have the same numbers.",
+                    flush=True,
                 )
-            print(
-                f"{method}, from the files: {small:.1f} s; ten times the images: {large:.1f} s "
-                f"({large / small:.1f}×), {memory:.0f} MB",
-                flush=True,
-            )
-        data = read_study_data(paper)
-        fast, results = timed(lambda: analyze(data, method="published"), repeats=2)
-        voting, _ = timed(lambda: voting_alone(results), repeats=2)
-        slow, groups = timed(lambda: plain_loops(results))
-        print(
-            f"{groups} groups in both stages, with the same numbers: plain loops {slow:.1f} s; "
-            f"the same work here {voting:.2f} s ({slow / voting:.0f}× faster); "
-            f"the whole analysis {fast:.2f} s ({slow / fast:.0f}×)"
-        )
 
 
 if __name__ == "__main__":

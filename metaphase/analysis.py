@@ -15,8 +15,7 @@ from studyapp.reports import write_results
 from studyapp.reports.csv_tables import data_tables
 from studyapp.reports.document import build_document, summary_lines
 from studyapp.reports.figures import vega
-from studyapp.reports.painter import figure_pdf, figure_png
-from studyapp.reports.rendering import figure_svg, figures_of
+from studyapp.reports.rendering import figure_pdf, figure_png, figure_svg, figures_of
 
 
 class Figure:

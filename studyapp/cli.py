@@ -1,14 +1,11 @@
 """The `metaphase` command: Django's management commands, with a shorter front page."""
 
-import gc
 import os
 import sys
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
 
 from django.core.management import execute_from_command_line, load_command_class
-
-from studyapp.collector import without_collector
 
 USAGE = """\
 Metaphase runs studies of how pathologists work with AI.
@@ -41,14 +38,6 @@ WITHOUT_APPS = ("analyze", "vote")
 SERVER_VARIABLES = ("METAPHASE_", "DATABASE_URL", "REDIS_URL", "EMAIL_")
 
 
-def _run_alone(argv: list[str]) -> None:
-    with without_collector():
-        command = load_command_class("studyapp", argv[1])
-        # Loaded code stays to the end, so the collector need never look through it.
-        gc.freeze()
-    command.run_from_argv(argv)
-
-
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
     arguments = sys.argv[1:]
@@ -65,7 +54,9 @@ def main() -> None:
         with TemporaryDirectory(prefix="metaphase-") as nothing:
             os.environ["METAPHASE_DATA"] = nothing
             if arguments[0] in WITHOUT_APPS:
-                _run_alone(["metaphase", *arguments])
+                load_command_class("studyapp", arguments[0]).run_from_argv(
+                    ["metaphase", *arguments]
+                )
             else:
                 execute_from_command_line(["metaphase", *arguments])
     else:

@@ -14,3 +14,11 @@ def without_collector() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+@contextmanager
+def loading_code() -> Iterator[None]:
+    """What a command imports stays to its end, so the collector need never look through it."""
+    with without_collector():
+        yield
+        gc.freeze()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from studyapp.analysis import METHODS
 from studyapp.analysis.inference.bootstrap import bootstrap_mean
 from studyapp.analysis.inference.interval import Estimate
 from studyapp.analysis.inference.jackknife import jackknife_mean
@@ -13,8 +14,6 @@ from studyapp.analysis.matching.marks_to_truth import Rule
 from studyapp.analysis.measures.rates import Rate
 from studyapp.analysis.voting.reader_groups import Draw, Pool, draw_enough, draw_hundred
 from studyapp.domain.errors import InputError
-
-METHODS = ("recommended", "published")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -55,11 +56,14 @@ from studyapp.analysis.voting.other_rules import small_group_thresholds, whole_p
 from studyapp.analysis.voting.reader_groups import Pool
 from studyapp.analysis.voting.scores_by_group_size import Voting, vote_groups
 from studyapp.analysis.voting.sequential_panels import sequential_panels
+from studyapp.cores import SpareCores
 from studyapp.domain.endpoints import CELL_ENDPOINTS
 from studyapp.domain.errors import InputError
 
 # So many readers, with one image each, are far more likely to be a column of readings' names.
 _MANY_READERS = 300
+# With more readers, the work of voting at every size would grow with their cube.
+LARGEST_GROUP = 299
 
 # Called with what is being done, and how much of the whole is done out of how much.
 Progress = Callable[[str, int, int], None]
@@ -164,6 +168,7 @@ def analyze(
     seed: int = 0,
     progress: Progress | None = None,
     exploratory: bool = True,
+    cores: SpareCores | None = None,
 ) -> Results:
     """Runs the analysis. Without `exploratory` it stops at the primary result, which is quick."""
 
@@ -189,6 +194,11 @@ def analyze(
     of_cells = planned is not None and planned.endpoint in CELL_ENDPOINTS
     if not (of_cells or chosen.is_published):
         results.primary = primary_of_outcomes(data, design, chosen)
+    aided, spare = _aided_readings(data), cores or SpareCores()
+    if has_scores := data.truth is not None and not data.answers_only:
+        advice = advice_in(data, aided)
+        cell_map = _cell_map(data, panel.sets, advice)
+        votes = _begin_votes(results, cell_map, advice, spare) if exploratory else None
     if exploratory:
         results.flow = flow(data, design)
         results.participants = participants(data, design)
@@ -201,10 +211,7 @@ def analyze(
             results.primary = PrimaryResult(planned) if planned else None
         report("Done", 100)
         return results
-    aided = _aided_readings(data)
-    if data.truth is not None:
-        advice = advice_in(data, aided)
-        cell_map = _cell_map(data, panel.sets, advice)
+    if has_scores:
         per_image = single_readers.count_readers(cell_map, chosen.rule)
         if not chosen.is_published:
             results.samples = samples_of(data, design, per_image, chosen)
@@ -223,22 +230,25 @@ def analyze(
     _add_agreement(results, candidates)
     report("Listing cells", 10)
     _add_cells(results)
-    if data.truth is not None:
+    if has_scores and votes:
         report("Scoring readers", 15)
         _add_single_readers(results, cell_map, advice, per_image)
-        _add_groups(results, cell_map, advice, lambda share: report("Voting", 25 + 55 * share))
-        report("Trying other rules", 80)
-        _add_sensitivity_analyses(results, cell_map, advice)
+        report("Trying other rules", 25)
         if len(panel.readers) > 1:
-            if not results.why_no_votes:
-                results.thresholds = small_group_thresholds(cell_map, panel, chosen)
             _add_panel_rules(results, candidates)
+        # Other cores start with the first of these, so this one starts with the last.
+        results.thresholds = votes.thresholds()
+        report("Voting", 40)
+        small = votes.small()
+        report("Voting", 60)
+        _add_groups(results, cell_map, advice, small | votes.large())
+        _add_sensitivity_analyses(results, cell_map, advice)
     report("Done", 100)
     return results
 
 
 def check_readers_are_people(data: StudyData) -> None:
-    if data.provenance.is_export:
+    if data.provenance.is_export or len(data.readers) <= _MANY_READERS:
         return
     tables = data.all_readings if data.lists_readings else data.marks, data.image_answers
     read = {pair for table in tables for pair in zip(table["reader"], table["image"], strict=True)}
@@ -391,16 +401,32 @@ def _add_single_readers(
             results.ratings, results.areas = every, single_readers.reader_areas(every)
 
 
-def _add_groups(
-    results: Results, cell_map: CellMap, advice: Advice, progress: Callable[[float], None]
-) -> None:
-    data, design, method, panel = results.data, results.design, results.method, results.design.main
+class _Votes(NamedTuple):
+    """The longest parts of the analysis. Each gives its result once it is there."""
+
+    large: Callable[[], Voting]
+    small: Callable[[], Voting]
+    thresholds: Callable[[], pd.DataFrame]
+
+
+def _begin_votes(results: Results, cell_map: CellMap, advice: Advice, cores: SpareCores) -> _Votes:
+    data, method, panel = results.data, results.method, results.design.main
     pools = advice.pools(panel.readers) if _has_reliance(data, panel) else None
-    most = 1 if results.why_no_votes else len(panel.readers)
-    sizes = range(1, most + 1, 2)
-    voting = vote_groups(
-        cell_map, data.case_of_image, method, panel.readers, pools, sizes, progress
+    results.pools = pools or ()
+    most = 1 if results.why_no_votes else min(len(panel.readers), LARGEST_GROUP)
+    about = cell_map, data.case_of_image, method, panel.readers, pools
+    larger, smaller = range(LARGEST_K + 2, most + 1, 2), range(1, min(most, LARGEST_K) + 1, 2)
+    return _Votes(
+        cores.begin(vote_groups, *about, larger) if larger else Voting,
+        cores.begin(vote_groups, *about, smaller),
+        cores.begin(small_group_thresholds, cell_map, panel.readers, panel.conditions, method)
+        if most > 1
+        else pd.DataFrame,
     )
+
+
+def _add_groups(results: Results, cell_map: CellMap, advice: Advice, voting: Voting) -> None:
+    data, design, method, panel = results.data, results.design, results.method, results.design.main
     control: Voting | None = None
     if design.control:
         readers, sham = design.control.readers, advice.sham(panel.readers, design.control.readers)
@@ -408,11 +434,10 @@ def _add_groups(
             _cell_map(data, design.control.sets, sham),
             range(1, (1 if results.why_no_votes else LARGEST_K) + 1, 2),
         )
-        has_floor = pools is not None and len(design.control.sets) == 2
+        has_floor = _has_reliance(data, panel) and len(design.control.sets) == 2
         like_pools = sham.pools(readers) if has_floor else None
         control = vote_groups(unaided, data.case_of_image, method, readers, like_pools, sizes)
         results.control_groups = summaries.group_means(control, design.control)
-    results.pools = pools or ()
     results.groups = summaries.group_means(voting, panel)
     is_arm = design.kind in ("control", "parallel")
     results.contrasts = summaries.contrasts(voting, panel, control, is_arm)

@@ -11,7 +11,7 @@ import vl_convert
 from studyapp.domain.errors import InputError
 from studyapp.formats.tables.writer import write_table
 from studyapp.reports.figures.allocator import experiment_figures
-from studyapp.reports.painter import spec_svg
+from studyapp.reports.rendering import spec_svg
 
 MANIFEST = "benchmark.json"
 _FILES = [

@@ -1,12 +1,12 @@
 """The whole output of an analysis, as one folder."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from studyapp.analysis.results import Progress, Results
+from studyapp.cores import SpareCores
 from studyapp.domain.errors import InputError
 from studyapp.formats.files.checksums import files_in
 from studyapp.formats.files.output_folder import replace_output
@@ -19,9 +19,8 @@ from studyapp.reports.manuscript.blocks import Manuscript, part_of, plain_text
 from studyapp.reports.manuscript.html_page import manuscript_html
 from studyapp.reports.manuscript.outline import build_manuscript
 from studyapp.reports.manuscript.plate import PLATE, PLATE_SCALE
-from studyapp.reports.mrmc_files import write_mrmc_files
-from studyapp.reports.painter import PNG_SCALE
-from studyapp.reports.studio import Studio
+from studyapp.reports.mrmc_files import exported_ratings, write_mrmc_files
+from studyapp.reports.rendering import PNG_SCALE, write_figure
 
 # Lists what was written, so that a later run can take away results that no longer apply.
 MANIFEST = "analysis.json"
@@ -33,26 +32,28 @@ def write_results(
     *,
     pixel_files: Mapping[str, Path] | None = None,
     progress: Progress | None = None,
-    studio: Studio | None = None,
+    cores: SpareCores | None = None,
 ) -> Document:
     """Replaces an earlier analysis in `out`, and nothing else. Returns the document.
 
     `pixel_files` has the pictures of images, by their names, for the figures of tissue.
-    The `studio` is closed afterwards.
+    The `cores` are given up afterwards, so that none writes into a draft that has gone.
     """
     (out := Path(out)).mkdir(parents=True, exist_ok=True)
     with (
         TemporaryDirectory(dir=out, prefix=".analysis-") as draft_name,
-        studio or Studio() as open_,
+        cores or SpareCores() as spare,
     ):
         draft = Path(draft_name)
-        pictures = _Pictures(open_, draft / "figures", progress)
+        pictures = _Pictures(spare, draft / "figures", progress)
         document = build_document(results, pixel_files, pictures.begin)
         manuscript = build_manuscript(results, document, pixel_files)
         pictures.begin(manuscript.figures)
+        notice = "; ".join(document["notices"])
+        exports = spare.begin(write_mrmc_files, exported_ratings(results), draft / "mrmc", notice)
         _write_tables(results, draft)
-        write_mrmc_files(results, draft / "mrmc", "; ".join(document["notices"]))
         _write_report(document, manuscript, draft, pictures)
+        exports()
         files = files_in(draft)
         manifest = {**document["provenance"], "notices": document["notices"], "files": files}
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -83,23 +84,25 @@ def _write_tables(results: Results, folder: Path) -> None:
 class _Pictures(Mapping[str, bytes]):
     """The figures' PNG files, by id. Asking for one waits until it is drawn."""
 
-    def __init__(self, studio: Studio, folder: Path, progress: Progress | None) -> None:
+    def __init__(self, cores: SpareCores, folder: Path, progress: Progress | None) -> None:
         folder.mkdir()
-        self._studio, self._folder, self._progress = studio, folder, progress
-        self._drawn: dict[str, Future[None]] = {}
+        self._cores, self._folder, self._progress = cores, folder, progress
+        self._drawn: dict[str, Callable[[], None]] = {}
+        self._done: set[str] = set()
 
     def begin(self, figures: Iterable[Figure]) -> None:
         for figure in figures:
             if (key := figure["id"]) not in self._drawn:
                 scale = PLATE_SCALE if key == PLATE else PNG_SCALE
-                self._drawn[key] = self._studio.draw(figure["spec"], self._folder / key, scale)
+                self._drawn[key] = self._cores.begin(
+                    write_figure, figure["spec"], self._folder / key, scale
+                )
 
     def file(self, key: str, suffix: str) -> Path:
-        self._drawn[key].result()
-        if self._progress:
-            self._progress(
-                "Drawing figures", sum(one.done() for one in self._drawn.values()), len(self)
-            )
+        self._drawn[key]()
+        if self._progress and key not in self._done:
+            self._done.add(key)
+            self._progress("Drawing figures", len(self._done), len(self))
         return self._folder / f"{key}{suffix}"
 
     def __getitem__(self, key: str) -> bytes:

@@ -11,8 +11,8 @@ from studyapp.formats.mrmc.rjafroc import fits_rjafroc, write_rjafroc
 from studyapp.formats.tables.writer import write_table
 
 
-def write_mrmc_files(results: Results, folder: Path, notice: str) -> None:
-    if not ((rated := _ratings(results)) and len(rated.image_of_lesion)):
+def write_mrmc_files(rated: Ratings | None, folder: Path, notice: str) -> None:
+    if not (rated and len(rated.image_of_lesion)):
         return
     fits = fits_rjafroc(rated)
     if not (fits or rated.has_both_kinds):
@@ -27,7 +27,7 @@ def write_mrmc_files(results: Results, folder: Path, notice: str) -> None:
     write_table(folder / "key.csv", ["kind", "number", "name"], key)
 
 
-def _ratings(results: Results) -> Ratings | None:
+def exported_ratings(results: Results) -> Ratings | None:
     """Of the images that everyone read, unless readers were given different ones by design."""
     data, crossed = results.data, results.ratings
     if not crossed or not (data.is_named or data.has_parts()):

@@ -1,8 +1,20 @@
-"""A document's figures, and each as SVG."""
+"""Figures as SVG, PNG and PDF."""
+
+import re
+from pathlib import Path
+from typing import Any
 
 from studyapp.reports.document import Document
-from studyapp.reports.figures.vega import Figure
-from studyapp.reports.painter import spec_svg
+from studyapp.reports.figures.vega import VEGA_LITE, Figure, Spec
+
+PNG_SCALE = 5  # a half-width figure is then 1,600 px wide: over 450 dpi in one column
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_SEE_THROUGH = re.compile(r'(<(?:path|line) [^>]*) opacity=("0\.\d+"/>)')
+
+
+def printable(text: str) -> str:
+    """With a space for each character that XML, and so an SVG or a Word file, cannot hold."""
+    return _NOT_IN_XML.sub(" ", text)
 
 
 def figures_of(document: Document) -> list[Figure]:
@@ -11,3 +23,58 @@ def figures_of(document: Document) -> list[Figure]:
 
 def figure_svg(figure: Figure) -> str:
     return spec_svg(figure["spec"])
+
+
+def spec_svg(spec: Spec) -> str:
+    import vl_convert  # Late, here and below: it is large, and the web process seldom draws.
+
+    # A control character in a label raises no error there: it aborts the whole process.
+    spec = _cleaned(spec)
+    # A picture in a report is read as a whole, and a label on each mark would double its size.
+    spec["config"] = spec.get("config", {}) | {"aria": False}
+    svg = vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
+    return _SEE_THROUGH.sub(_without_a_layer, svg)
+
+
+def _cleaned(part: Any) -> Any:
+    """A specification, with every text in it printable."""
+    if isinstance(part, dict):
+        return {key: _cleaned(value) for key, value in part.items()}
+    if isinstance(part, list | tuple):
+        return [_cleaned(value) for value in part]
+    return printable(part) if isinstance(part, str) else part
+
+
+def _without_a_layer(shape: re.Match[str]) -> str:
+    """`opacity` costs a layer for each shape. That of its only paint looks the same."""
+    start, value = shape.groups()
+    paints = [paint for paint in ("fill", "stroke") if f' {paint}="' in start]
+    if len(paints) != 1 or "-opacity=" in start:
+        return shape[0]
+    return f"{start} {paints[0]}-opacity={value}"
+
+
+def figure_png(svg: str, scale: float = PNG_SCALE) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_png(svg, ppi=72 * scale)
+
+
+def figure_pdf(svg: str) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_pdf(svg)
+
+
+def write_figure(spec: Spec, stem: Path, scale: float) -> None:
+    """In all three forms, with the suffix of each after `stem`."""
+    svg = spec_svg(spec)
+    stem.with_suffix(".svg").write_text(svg, encoding="utf-8")
+    stem.with_suffix(".pdf").write_bytes(figure_pdf(svg))
+    stem.with_suffix(".png").write_bytes(figure_png(svg, scale))
+
+
+def warm_up() -> None:
+    """The library takes half a second longer over its first figure."""
+    x = {"field": "x", "type": "quantitative"}
+    figure_png(spec_svg({"data": {"values": [{"x": 1}]}, "mark": "bar", "encoding": {"x": x}}), 1)

@@ -12,8 +12,7 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.reports import build_document, data_tables
 from studyapp.reports import wording as w
 from studyapp.reports.figures.vega import wrapped
-from studyapp.reports.painter import spec_svg
-from studyapp.reports.rendering import figures_of
+from studyapp.reports.rendering import figures_of, spec_svg
 from tests.analysis.folders import simulate_folder, write_folder
 
 LONG = "as it was written out in full by somebody who does not care for short names at all"

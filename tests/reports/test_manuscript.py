@@ -24,8 +24,7 @@ from studyapp.reports.manuscript.blocks import (
 from studyapp.reports.manuscript.html_page import manuscript_html
 from studyapp.reports.manuscript.sample_tables import case_flow
 from studyapp.reports.manuscript.word_file import write_docx
-from studyapp.reports.painter import figure_png
-from studyapp.reports.rendering import figure_svg
+from studyapp.reports.rendering import figure_png, figure_svg
 from tests.analysis.folders import write_folder
 from tests.reports.manuscripts import manuscript_of
 

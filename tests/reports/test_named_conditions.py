@@ -14,9 +14,8 @@ from studyapp.reports import build_document, data_tables
 from studyapp.reports.manuscript.blocks import plain_text
 from studyapp.reports.manuscript.methods_section import methods
 from studyapp.reports.manuscript.word_file import write_docx
-from studyapp.reports.mrmc_files import write_mrmc_files
-from studyapp.reports.painter import figure_png, spec_svg
-from studyapp.reports.rendering import figures_of
+from studyapp.reports.mrmc_files import exported_ratings, write_mrmc_files
+from studyapp.reports.rendering import figure_png, figures_of, spec_svg
 from studyapp.reports.schedule import schedule_table
 from tests.analysis.named_studies import DESIGNS, write_study
 from tests.reports.manuscripts import html_of, manuscript_of
@@ -153,7 +152,7 @@ def mrmc_files(tmp_path, design, **sizes):
     truth = pd.read_csv(path := tmp_path / "study" / "truth.csv")
     truth[truth["image"] != "field-000"].to_csv(path, index=False)  # iMRMC needs a negative.
     results = analyze(read_study_data(tmp_path / "study"))
-    write_mrmc_files(results, tmp_path / "mrmc", "")
+    write_mrmc_files(exported_ratings(results), tmp_path / "mrmc", "")
     key = pd.read_csv(tmp_path / "mrmc" / "key.csv").set_index(["kind", "number"])["name"]
     lines = (tmp_path / "mrmc" / "study.imrmc").read_text().split("BEGIN DATA:")[1].split()
     scores = {

@@ -6,7 +6,6 @@ A reader's second click on the same spot joins nothing.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -80,13 +79,16 @@ class MarkCluster:
         self.apart = (distance > radius_px + SLACK_PX) | (self.owner[:, None] == self.owner)
         np.fill_diagonal(self.apart, False)
         self.is_one_cell = not self.apart.any()
+        if not self.is_one_cell:
+            rank = self.apart.sum(axis=0).argsort(kind="stable").argsort()
+            # Few marks, among which is one of every two that are kept apart.
+            self._contested = np.flatnonzero((self.apart & (rank[:, None] > rank)).any(axis=1))
 
-    @cached_property
     def _pairs(self) -> Array:
-        """Those that may join, closest first."""
+        """Those that may join, closest first. Kept, they would be most of a study's memory."""
         first, second = np.nonzero(np.triu(~self.apart, 1))
         order = np.argsort(cdist(self.xy, self.xy)[first, second], kind="stable")
-        return np.column_stack([first[order], second[order]]).astype(np.int32)
+        return np.column_stack([first[order], second[order]])
 
     def vote(self, members: Array, needed: Array) -> PointSets:
         """Each group's clusters with at least `needed` readers, each at the mean of its marks."""
@@ -129,12 +131,6 @@ class MarkCluster:
         if (in_dispute := self._in_dispute(present)).any():
             labels[in_dispute] = self._disputed_labels(present[in_dispute])
         return labels
-
-    @cached_property
-    def _contested(self) -> Array:
-        """Few marks, among which is one of every two that are kept apart."""
-        rank = self.apart.sum(axis=0).argsort(kind="stable").argsort()
-        return np.flatnonzero((self.apart & (rank[:, None] > rank)).any(axis=1))
 
     def _rivals(self, present: Array) -> Array:
         """Group × contested mark: how many marks it is kept apart from, if it is present."""
@@ -185,7 +181,7 @@ class MarkCluster:
 
         Two trees grow from them as in Prim's algorithm, a mark a step in all groups at once.
         """
-        marks, pairs = len(self.xy), self._pairs
+        marks, pairs = len(self.xy), self._pairs()
         # A step between marks that are kept apart comes last, and the caller refuses its result.
         rank = np.full((marks, marks), len(pairs), np.int32)
         rank[tuple(pairs.T)] = rank[tuple(pairs.T[::-1])] = np.arange(len(pairs))
@@ -222,10 +218,11 @@ class MarkCluster:
         joins_left = how_many(present) - fewest
         # The two clusters that were last kept apart. Most later pairs are of the same two.
         refused = np.full((2, groups), absent)
-        for start in range(0, len(self._pairs), _PAIRS_AT_ONCE):
+        every = self._pairs()
+        for start in range(0, len(every), _PAIRS_AT_ONCE):
             if not len(open_groups := np.flatnonzero(joins_left)):
                 break
-            pairs = self._pairs[start : start + _PAIRS_AT_ONCE]
+            pairs = every[start : start + _PAIRS_AT_ONCE]
             one, other = label.take(open_groups, axis=0).T.copy().take(pairs.T, axis=0)
             low, high = np.minimum(one, other), np.maximum(one, other)
             known_low, known_high = refused[:, open_groups]

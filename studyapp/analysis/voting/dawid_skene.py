@@ -18,12 +18,15 @@ class DawidSkene:
 
     def probability(self, marked: Array, read: Array) -> Array:
         """Each candidate's chance of being true. Both arguments are reader × candidate."""
+        return self._from_calls(marked, read & ~marked)
+
+    def _from_calls(self, yes: Array, no: Array) -> Array:
         sensitivity, specificity, prevalence = (
             np.clip(share, _TINY, 1 - _TINY)
             for share in (self.sensitivity, self.specificity, self.prevalence)
         )
-        for_it = np.log(sensitivity / (1 - specificity)) @ marked
-        against = np.log(specificity / (1 - sensitivity)) @ (read & ~marked)
+        for_it = np.log(sensitivity / (1 - specificity)) @ yes
+        against = np.log(specificity / (1 - sensitivity)) @ no
         return expit(np.log(prevalence / (1 - prevalence)) + for_it - against)
 
 
@@ -36,13 +39,16 @@ def fit_dawid_skene(
         return (yes + prior_count + _TINY) / (whole + 2 * (prior_count + _TINY))
 
     belief = marked.sum(axis=0) / read.sum(axis=0)
+    yes, no = marked.astype(float), (read & ~marked).astype(float)
     for _ in range(steps):
+        hits, misses = yes @ belief, no @ belief
+        false, rejections = yes @ (1 - belief), no @ (1 - belief)
         model = DawidSkene(
             float(share(belief.sum(), np.array(len(belief)))),
-            share(marked @ belief, read @ belief),
-            share((read & ~marked) @ (1 - belief), read @ (1 - belief)),
+            share(hits, hits + misses),
+            share(rejections, rejections + false),
         )
-        before, belief = belief, model.probability(marked, read)
+        before, belief = belief, model._from_calls(yes, no)
         if np.abs(belief - before).max(initial=0) < 1e-8:
             break
     return model

@@ -6,7 +6,6 @@ from scipy.spatial.distance import cdist
 
 from studyapp.analysis.candidates import Candidates
 from studyapp.analysis.data import Array, StudyData, points_of
-from studyapp.analysis.design import Panel
 from studyapp.analysis.matching.cell_map import CellMap
 from studyapp.analysis.matching.marks_to_truth import SLACK_PX, Rule, truths_in_reach
 from studyapp.analysis.matching.scope import Where
@@ -15,6 +14,7 @@ from studyapp.analysis.measures.rates import CORRECTNESS
 from studyapp.analysis.method import Method
 from studyapp.analysis.voting.dawid_skene import fit_dawid_skene
 from studyapp.analysis.voting.majority_vote import count_votes
+from studyapp.analysis.voting.reader_groups import Pool
 from studyapp.analysis.voting.skill_weighted import fit_weights, weighted_majority
 
 FOLDS = 10
@@ -68,15 +68,17 @@ def _is_true(data: StudyData, found: Candidates) -> Array:
     return np.where(data.in_regions(found.table), is_true, np.nan)
 
 
-def small_group_thresholds(cell_map: CellMap, panel: Panel, method: Method) -> pd.DataFrame:
+def small_group_thresholds(
+    cell_map: CellMap, readers: Pool, conditions: list[str], method: Method
+) -> pd.DataFrame:
     """Mean scores when any number of a small group's members is enough."""
     rows = []
-    for k in (k for k in SMALL_GROUPS if k <= len(panel.readers)):
-        members = method.draw([panel.readers], k, len(cell_map.read)).members
+    for k in (k for k in SMALL_GROUPS if k <= len(readers)):
+        members = method.draw([readers], k, len(cell_map.read)).members
         needed = np.repeat(np.arange(1, k + 1), len(members))
         pooled = np.zeros(cell_map.read.shape[1], int)
         counts = count_votes(cell_map, np.tile(members, (k, 1)), pooled, method.rule, needed)
-        for number, key in enumerate(panel.conditions):
+        for number, key in enumerate(conditions):
             means = pooled_scores(counts, number).groupby(needed)[list(CORRECTNESS)].mean()
             rows += [(key, k, *scores) for scores in means.itertuples()]
     return pd.DataFrame(rows, columns=["condition", "k", "needed", *CORRECTNESS])

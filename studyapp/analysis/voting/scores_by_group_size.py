@@ -1,6 +1,6 @@
 """Majority votes of groups of each size, scored and summarised."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -48,6 +48,13 @@ class Voting:
     def of(self, metric: str) -> dict[int, GroupScores]:
         return self.reliance if metric in RELIANCE else self.correctness
 
+    def __or__(self, larger: "Voting") -> "Voting":
+        return Voting(
+            self.correctness | larger.correctness,
+            self.reliance | larger.reliance,
+            self.reliance_baseline | larger.reliance_baseline,
+        )
+
     def baseline(self, metric: str, k: int) -> GroupScores:
         return self.reliance_baseline[k] if metric in RELIANCE else self.correctness[1]
 
@@ -59,7 +66,6 @@ def vote_groups(
     readers: Pool,
     pools: Sequence[Pool] | None,
     sizes: Sequence[int],
-    progress: Callable[[float], None] = lambda share: None,
 ) -> Voting:
     """Votes groups of each size. Reliance needs `pools` of readers with one usual sensitivity."""
     voting = Voting()
@@ -80,7 +86,6 @@ def vote_groups(
     scored = {}
     for draw, counts in _counts_by_draw(cell_map, draws, case_of_image, method):
         scored[draw.k, draw.pools] = score(counts, draw, method)
-        progress(len(scored) / len(draws))
     for results, k, key in wanted:
         results[k] = scored[key]
     return voting

@@ -1,23 +1,49 @@
-import os
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from rich.console import Console
-from rich.progress import Progress
 
-from studyapp.analysis.method import METHODS
-from studyapp.analysis.results import analyze
+from studyapp.analysis import METHODS
+from studyapp.collector import loading_code
+from studyapp.cores import SpareCores, spare_cores
 from studyapp.domain.errors import InputError
-from studyapp.formats.study.pixel_files import pixel_files
-from studyapp.formats.study_data import read_study_data
 from studyapp.management import base
-from studyapp.reports import write_results
-from studyapp.reports.document import summary_lines
-from studyapp.reports.studio import Studio
 
-# Each takes some 150 MB, and with more the tables would be what one waits for.
-_MOST_PAINTERS = 3
+# Each takes some 300 MB, and there is seldom work for more.
+_MOST_SPARE_CORES = 2
+
+
+def _analyze(folder: Path, out: Path, method: str, seed: int, cores: SpareCores) -> list[str]:
+    # Late, so that the other cores load their code meanwhile.
+    with loading_code():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        from studyapp.analysis.results import analyze
+        from studyapp.formats.study.pixel_files import pixel_files
+        from studyapp.formats.study_data import read_study_data
+        from studyapp.reports import write_results
+        from studyapp.reports.document import summary_lines
+
+    data, console = read_study_data(folder), Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("")
+
+        def report(activity: str, done: int, total: int) -> None:
+            bar.update(task, description=activity, completed=done, total=total)
+
+        results = analyze(data, method=method, seed=seed, progress=report, cores=cores)
+        files = pixel_files(folder, data.images)
+        return summary_lines(
+            write_results(results, out, pixel_files=files, progress=report, cores=cores)
+        )
+
+
+def _prepare() -> None:
+    with loading_code():
+        from studyapp.reports.rendering import warm_up
+
+    warm_up()
 
 
 class Command(base.Command):
@@ -40,23 +66,9 @@ class Command(base.Command):
         out = options["out"]
         if out.is_file():
             raise InputError(f"{out}: this is a file. Give --out a folder.")
-        console, spare_cores = Console(stderr=True), (os.cpu_count() or 1) - 1
-        with (
-            Studio(min(spare_cores, _MOST_PAINTERS)) as studio,
-            Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
-        ):
-            data = read_study_data(options["folder"])
-            task = bar.add_task("")
-
-            def report(activity: str, done: int, total: int) -> None:
-                bar.update(task, description=activity, completed=done, total=total)
-
-            results = analyze(data, method=options["method"], seed=options["seed"], progress=report)
-            files = pixel_files(options["folder"], data.images)
-            document = write_results(
-                results, out, pixel_files=files, progress=report, studio=studio
-            )
-        self.stdout.write("\n".join(summary_lines(document)))
+        with SpareCores(spare_cores(_MOST_SPARE_CORES), _prepare) as cores:
+            lines = _analyze(options["folder"], out, options["method"], options["seed"], cores)
+        self.stdout.write("\n".join(lines))
         self.stdout.write(
             f"Wrote {out / 'report.html'}, with report.docx, figures and tables beside it."
         )

@@ -13,9 +13,8 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.formats.tables.writer import write_table
 from studyapp.management import base
 from studyapp.management.progress import progress_bars
-from studyapp.reports.painter import figure_png
 from studyapp.reports.power import PlanDocument, plan_document
-from studyapp.reports.rendering import figure_svg
+from studyapp.reports.rendering import figure_png, figure_svg
 
 _CHOICES = {"design": list(DESIGNS), "endpoint": list(ENDPOINTS)}
 _TYPED = {name: field for name, field in Assumptions.model_fields.items() if name != "count"}

@@ -110,7 +110,9 @@ def _bars(
 
 
 def _switching(results: Results, readers: pd.DataFrame, periods: pd.DataFrame) -> list[Figure]:
-    ranked = readers[readers["reader"].isin(periods["reader"]) & (readers["active_time_share"] > 0)]
+    ranked = readers[
+        readers["reader"].isin(periods["reader"].unique()) & (readers["active_time_share"] > 0)
+    ]
     ranked = ranked.sort_values("active_time_share", kind="stable")
     figures = []
     for row, paper, word in list(zip((-1, 0), ("6c", "6d"), ("most", "least"), strict=True))[

@@ -12,10 +12,10 @@ import pandas as pd
 
 from studyapp.analysis.results import Results
 from studyapp.reports.conditions import label, names_of
-from studyapp.reports.painter import VEGA_LITE
 from studyapp.reports.wording import notices
 
 Spec = dict[str, Any]
+VEGA_LITE = "6.4"
 
 # From Okabe and Ito's palette.
 BLUE, SKY, GREEN, ORANGE, RED, PINK = (

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from studyapp.reports.manuscript.blocks import Gap, Heading, Manuscript, Paragraph, Reference
-from studyapp.reports.painter import printable
+from studyapp.reports.rendering import printable
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),

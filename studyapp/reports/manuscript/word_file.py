@@ -20,7 +20,7 @@ from studyapp.reports.figures.vega import Figure
 from studyapp.reports.manuscript.blocks import Exhibit, Gap, Heading, Manuscript, Reference
 from studyapp.reports.manuscript.plate import PLATE, PLATE_SCALE
 from studyapp.reports.manuscript.word_styles import TEXT_WIDTH, styled_document
-from studyapp.reports.painter import PNG_SCALE, printable
+from studyapp.reports.rendering import PNG_SCALE, printable
 from studyapp.reports.tables.table import Table
 
 _STYLES = {

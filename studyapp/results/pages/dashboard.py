@@ -15,7 +15,8 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 from django.views.decorators.http import require_safe
 
-from studyapp.analysis.method import METHODS, Method
+from studyapp.analysis import METHODS
+from studyapp.analysis.method import Method
 from studyapp.jobs.services.jobs import job_cancel
 from studyapp.models import Analysis, Study, StudyKind
 from studyapp.reports.wording import listed

@@ -16,9 +16,8 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.jobs.selectors.jobs import open_jobs
 from studyapp.jobs.services.jobs import job_cancel, job_count, job_enqueue, job_last_step
 from studyapp.models import Job, PowerPlan, Study
-from studyapp.reports.painter import figure_png
 from studyapp.reports.power import plan_document
-from studyapp.reports.rendering import figure_svg
+from studyapp.reports.rendering import figure_png, figure_svg
 from studyapp.results.selectors.analyses import has_data
 from studyapp.studies.services.row_locks import lock_row
 

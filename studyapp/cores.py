@@ -1,0 +1,73 @@
+"""Work that other cores take on while this one is busy."""
+
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from multiprocessing import active_children, get_context, parent_process
+from threading import Thread
+from typing import ParamSpec, Self, TypeVar
+
+P, T = ParamSpec("P"), TypeVar("T")
+
+
+class SpareCores:
+    """A process for each, which first runs `prepare`. With none, all work waits to be asked for.
+
+    Only a program whose main module can be imported again may have any.
+    """
+
+    def __init__(self, count: int = 0, prepare: Callable[[], object] = int) -> None:
+        self._count, others = count, set(active_children())
+        if count:
+            self._pool = ProcessPoolExecutor(count, get_context("spawn"), _end_with_parent)
+            # Work waits in these threads' queue, since the pool's does not give it back.
+            self._queue = ThreadPoolExecutor(count)
+            for preparing in [self._pool.submit(prepare) for _ in range(count)]:
+                self._queue.submit(preparing.result)
+        self._processes = set(active_children()) - others if count else set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Gives up what is unfinished. Once it returns, no process writes anything more."""
+        if self._count:
+            self._count = 0
+            self._queue.shutdown(wait=False, cancel_futures=True)
+            for process in self._processes:
+                process.kill()
+            self._pool.shutdown()
+
+    def begin(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
+        """Gives a function for the result. It does the work itself if no process has, or could."""
+        task = partial(work, *args, **kwargs)
+        if not self._count:
+            return cache(task)
+        future = self._queue.submit(lambda: self._pool.submit(task).result())
+
+        @cache
+        def result() -> T:
+            if not future.cancel():
+                with suppress(BrokenExecutor):
+                    return future.result()
+            return task()
+
+        return result
+
+
+def spare_cores(most: int) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min((cores or 1) - 1, most)
+
+
+def _end_with_parent() -> None:
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=wait, daemon=True).start()
