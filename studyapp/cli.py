@@ -1,5 +1,6 @@
 """The `metaphase` command: Django's management commands, with a shorter front page."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version

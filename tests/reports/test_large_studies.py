@@ -27,16 +27,16 @@ def test_a_figure_of_very_many_cells_draws_some_from_every_level_and_says_so(res
 def test_rows_that_a_sheet_cannot_hold_go_on_in_another(tmp_path, monkeypatch):
     monkeypatch.setattr("studyapp.formats.tables.workbook.MOST_ROWS", 2)
     write_workbook(tmp_path / "a.xlsx", {"a": (["n"], [[1], [2], [3]]), "b": (["n"], [[1], [2]])})
-    book = CalamineWorkbook.from_path(tmp_path / "a.xlsx", load_merged_cells=False)
+    book = CalamineWorkbook.from_path(tmp_path / "a.xlsx")
     sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     assert sheets == {"a": [["n"], [1], [2]], "a (2)": [["n"], [3]], "b": [["n"], [1], [2]]}
 
 
 def test_rjafroc_gets_no_file_rather_than_a_part_of_the_marks(results, tmp_path, monkeypatch):
+    write_mrmc_files(rated := exported_ratings(results), tmp_path / "whole", "")
     monkeypatch.setattr("studyapp.formats.mrmc.rjafroc.MOST_ROWS", 10)
-    write_mrmc_files(exported_ratings(results), tmp_path / "mrmc", "")
-    assert not (tmp_path / "mrmc" / "rjafroc.xlsx").exists()
-    assert (tmp_path / "mrmc" / "study.imrmc").exists()
+    write_mrmc_files(rated, tmp_path / "cut", "")
+    assert [path.parent.name for path in tmp_path.rglob("rjafroc.xlsx")] == ["whole"]
 
 
 def die_in_another_process(path):
