@@ -2,7 +2,7 @@
 
 Then it compares what the readers were told with what is stored, and checks every job.
 
-Run from the checkout: .venv/bin/python -m benchmarks.faults [--seed N] [--faults N]
+python -m benchmarks.faults [--seed N] [--faults N] [--searches N]
 """
 
 import argparse
@@ -17,8 +17,10 @@ from tests.postgresql import PostgreSQL
 from tests.processes import Processes
 
 READERS = 4
-# An analysis takes as long as many of the others.
-JOBS = ["simulate", "prepare", "power", "analyse", *["simulate", "prepare"] * 4, "power"]
+# Each of the first five takes as long as many of the others. Slides are ordered to be killed.
+JOBS = ["team", "detect", "route", "analyse", "power", *["simulate", "prepare"] * 4]
+# Loading PyTorch can keep a job from renewing its lease for some seconds.
+LEASE_SECONDS = 8
 
 
 def main() -> None:
@@ -30,6 +32,9 @@ def main() -> None:
         default=200,
         metavar="N",
         help="how many processes to kill; the faults of requests come on top",
+    )
+    parser.add_argument(
+        "--searches", type=int, default=3, metavar="N", help="how many searches of a slide to kill"
     )
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="metaphase-faults-"))
@@ -44,7 +49,9 @@ def main() -> None:
         postgresql = PostgreSQL(durable=True)
         stack.callback(postgresql.end)
         stack.callback(end_processes)
-        outcome = Storm(processes, postgresql, seed=options.seed, job_kinds=JOBS).run(
+        storm = Storm(processes, postgresql, seed=options.seed, job_kinds=JOBS, lease=LEASE_SECONDS)
+        outcome = storm.run(
+            searches=options.searches,
             kills=options.faults,
             readers=READERS,
             images=min(4 + options.faults // 4, 60),

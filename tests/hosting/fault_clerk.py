@@ -16,19 +16,38 @@ from django.utils import timezone
 from studyapp.analysis.method import Method
 from studyapp.analysis.power.plan import plan_size
 from studyapp.jobs.services.jobs import OPEN, job_enqueue
-from studyapp.models import Analysis, Event, Job, PowerPlan, Reading, Study
+from studyapp.models import (
+    Analysis,
+    Ask,
+    Card,
+    Event,
+    Job,
+    PowerPlan,
+    Reading,
+    RoutedCell,
+    RoutedStage,
+    Study,
+    TeamVersion,
+)
 from studyapp.reading.services.readers import readers_add
 from studyapp.reading.services.simulation import study_simulate
 from studyapp.reports.folder import MANIFEST
 from studyapp.reports.power import plan_document
 from studyapp.results.services.analyses import analysis_request
 from studyapp.results.services.sample_size import power_request
+from studyapp.routing.selectors.team_versions import team_model_folder
+from studyapp.routing.services.team_versions import team_retrain
 from studyapp.setup.services.launch import launch_request, study_return_to_draft
+from studyapp.studies.selectors.assistant import assistant_hash
+from studyapp.studies.services.study_files import SEARCH
+from tests.hosting import fault_studies
 from tests.hosting.inside import seat_readers
 from tests.support import DOT, make_study
+from tests.waiting import wait_for
 
 SMALL = {"size": (320, 240), "proposals": [(*DOT, 0.95)]}
 SIMULATED_READERS = 2
+CALM_SECONDS = 900
 PLAN = {"runs": 100, "cases": 12, "effect": 10}
 
 # The database itself notes every change of a job's hands or state, and each making of a product,
@@ -44,6 +63,8 @@ CREATE TRIGGER note AFTER INSERT ON studyapp_analysis FOR EACH ROW
   EXECUTE FUNCTION note('analyse');
 CREATE TRIGGER note AFTER INSERT OR UPDATE ON studyapp_powerplan FOR EACH ROW
   EXECUTE FUNCTION note('power');
+CREATE TRIGGER note AFTER INSERT OR UPDATE ON studyapp_detection FOR EACH ROW
+  EXECUTE FUNCTION note('detect');
 CREATE TRIGGER note AFTER UPDATE ON studyapp_study FOR EACH ROW
   WHEN (NEW.launched_at IS NOT NULL AND OLD.launched_at IS DISTINCT FROM NEW.launched_at)
   EXECUTE FUNCTION note('prepare');
@@ -52,6 +73,7 @@ CREATE TRIGGER note AFTER UPDATE ON studyapp_study FOR EACH ROW
 _numbers = count(1)
 # By job: whether its product is there once, and is what comes of the same work with no faults.
 _is_right = {}
+_slide_jobs = set()
 
 
 def take_orders():
@@ -71,6 +93,8 @@ def set_up(readers, images):
 
 def order(kind):
     job, _is_right[job.pk] = ORDERS[kind]()
+    if kind == "slide":
+        _slide_jobs.add(job.pk)
     return job.pk
 
 
@@ -78,10 +102,13 @@ def open_jobs():
     return list(Job.objects.filter(state__in=OPEN).values("id", "state", "worker"))
 
 
+def _source():
+    return Path(settings.DATA_DIR.parent, "sources", str(next(_numbers)))
+
+
 def _study(**options):
     """They share a seed, so that the same work gives the same result in each."""
-    source = Path(settings.DATA_DIR.parent, "sources", str(next(_numbers)))
-    study = make_study(source, **options)
+    study = make_study(_source(), **options)
     Study.objects.filter(pk=study.pk).update(seed="storm")
     return Study.objects.get(pk=study.pk)
 
@@ -167,14 +194,102 @@ def _analyse():
     return analysis_request(study=study, method=Method(seed=seed)), is_right
 
 
-ORDERS = {"simulate": _simulate, "prepare": _prepare, "power": _power, "analyse": _analyse}
+def _done_calmly(ordered):
+    """Call it after the storm. The workers do it, so that this process needs no PyTorch."""
+    wait_for(lambda: not Job.objects.get(pk=ordered.pk).is_open, CALM_SECONDS)
+    return Job.objects.get(pk=ordered.pk, state="done").study
+
+
+@cache
+def _calmly_detected(draw):
+    return _done_calmly(draw(_source()).jobs.get())
+
+
+def _detect(draw=fault_studies.fields):
+    job = draw(_source()).jobs.get()
+
+    def is_right():
+        study, calm = job.study, _calmly_detected(draw)
+        once = all(len(_noted("detect", image_id=image.pk)) == 1 for image in study.images.all())
+        same = assistant_hash(study.assistants.get()) == assistant_hash(calm.assistants.get())
+        whole = Card.objects.filter(proposal__image__study=study).exists()
+        return once and same and whole and not list(study.folder.glob(f"{SEARCH}*"))
+
+    return job, is_right
+
+
+def saved_searches(job):
+    return [str(file) for file in Job.objects.get(pk=job).study.folder.glob(f"{SEARCH}*")]
+
+
+def _team_ordered():
+    return team_retrain(study=fault_studies.read_by_three(_source()))
+
+
+@cache
+def _calm_team():
+    return _done_calmly(_team_ordered())
+
+
+def _team():
+    job = _team_ordered()
+
+    def is_right():
+        versions, calm = job.study.team_versions.all(), _calm_team().team_versions.get()
+        if len(versions) != 1:
+            return False
+        model = team_model_folder(job.study)
+        no_strays = set(model.parent.iterdir()) == {model, versions[0].folder}
+        return no_strays and versions[0].report["points"] == calm.report["points"]
+
+    return job, is_right
+
+
+def _route_ordered(version):
+    return fault_studies.routed_by(version, _source()).jobs.get()
+
+
+def _decisions_of(study):
+    where = ["image__position", "number"]
+    cells = RoutedCell.objects.filter(image__study=study).order_by(*where)
+    asks = Ask.objects.filter(cell__in=cells).order_by(*(f"cell__{n}" for n in where), "pk")
+    return (
+        list(cells.values_list(*where, "x", "y", "probability", "route")),
+        list(asks.values_list(*(f"cell__{n}" for n in where), "reader__code", "answer", "gone")),
+    )
+
+
+@cache
+def _calm_decisions():
+    return _decisions_of(_done_calmly(_route_ordered(_calm_team().team_versions.get())))
+
+
+def _route():
+    """By a team that has not routed yet. If there is none, one is trained instead."""
+    used = RoutedStage.objects.values("version")
+    if (version := TeamVersion.objects.exclude(pk__in=used).first()) is None:
+        return _team()
+    job = _route_ordered(version)
+    return job, lambda: _decisions_of(job.study) == _calm_decisions() and all(_calm_decisions())
+
+
+ORDERS = {
+    "simulate": _simulate,
+    "prepare": _prepare,
+    "power": _power,
+    "analyse": _analyse,
+    "detect": _detect,
+    "slide": lambda: _detect(fault_studies.slide),
+    "team": _team,
+    "route": _route,
+}
 
 
 def stored_jobs():
     def report(job):
         changes = _noted("job", id=job.pk)
         return {
-            "kind": job.kind,
+            "kind": job.kind + ", on a slide" * (job.pk in _slide_jobs),
             "error": job.error,
             "endings": [row["state"] for row in changes if row["state"] not in OPEN],
             "attempts": sum(row["state"] == "running" for row in changes),

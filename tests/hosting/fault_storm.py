@@ -6,18 +6,22 @@ is left to the scheduler, so two runs with one seed are alike but not the same.
 
 import itertools
 import json
+import re
 import subprocess
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 
+import psutil
 from redis import Redis
 
 from tests.hosting.fault_readers import REQUEST_FAULTS, FaultyReader, Pace, readers_checks
 from tests.hosting.installation import CHECKOUT, Installation
+from tests.processes import has_ended
 from tests.waiting import wait_for
 
 WEB, WORKER, REDIS, POSTGRESQL = KILLS = (
@@ -26,10 +30,12 @@ WEB, WORKER, REDIS, POSTGRESQL = KILLS = (
     "Redis, with a job ordered while it is down",
     "PostgreSQL, with a request on its way and a job running",
 )
+# This kind comes on top, as it needs PyTorch.
+SEARCH = "a worker, in the search of a slide"
 # Such a kill is made again, and is not counted above.
 MISSED = "a worker that had just finished its job"
 LEASE_SECONDS = 4
-OUTAGE_SECONDS = (0.5, LEASE_SECONDS + 1, 0, 1)
+PATIENCE_SECONDS = 900
 WORKERS = 2
 # A third death at one point fails a job, as it should.
 MOST_DEATHS_OF_A_JOB = 2
@@ -51,7 +57,7 @@ class Outcome:
         kinds = Counter(job["kind"] for job in self.jobs)
         rows = [
             ("Killed with SIGKILL", self.kills.total(), ""),
-            *((f"  {kind}", self.kills[kind], "") for kind in (*KILLS, MISSED)),
+            *((f"  {kind}", self.kills[kind], "") for kind in (*KILLS, SEARCH, MISSED)),
             ("Requests", self.request_faults.total(), ""),
             *((f"  {kind}", self.request_faults[kind], "") for kind in REQUEST_FAULTS),
             ("Jobs", len(self.jobs), ""),
@@ -86,8 +92,20 @@ class Clerk:
         return json.loads(answer)
 
 
+def _stretches_in(file):
+    """How often a search has scored each, by the number of its first tile."""
+    return Counter(re.findall(r"^\[(\d+), .*\]\]$", file.read_text(), re.MULTILINE))
+
+
+def _went_on(file, at_the_kill):
+    """Whether it scored more after the kill, and nothing that it had saved before."""
+    at_the_end = _stretches_in(file)
+    again = any(at_the_end[start] > times for start, times in at_the_kill.items())
+    return len(at_the_end) > len(at_the_kill) > 0 and not again
+
+
 class Storm:
-    def __init__(self, processes, postgresql, *, seed, job_kinds):
+    def __init__(self, processes, postgresql, *, seed, job_kinds, lease=LEASE_SECONDS):
         self.processes, self.postgresql, self.seed = processes, postgresql, seed
         self.random, self.job_kinds = Random(seed), itertools.cycle(job_kinds)
         self.redis = processes.redis()
@@ -96,18 +114,21 @@ class Storm:
             processes.folder / "data",
             DATABASE_URL=postgresql.new_database("storm"),
             REDIS_URL=self.redis.url,
-            METAPHASE_JOB_LEASE=LEASE_SECONDS,
+            METAPHASE_JOB_LEASE=lease,
             OMP_NUM_THREADS=1,
         )
         self.pace, self.kills, self.deaths = Pace(), Counter(), Counter()
+        self.outage_seconds = itertools.cycle((0.5, lease + 1, 0, 1))
+        # For each killed search: a link to its saved tiles, and the stretches in it at the kill.
+        self.searches = []
 
-    def run(self, *, kills, readers, images, tell=lambda line: None):
+    def run(self, *, kills, readers, images, searches=0, tell=lambda line: None):
         self.clerk = Clerk(self.installation)
         with self.clerk.process, ThreadPoolExecutor(readers) as threads:
             try:
                 self._start(readers, images)
                 self.reading = [threads.submit(reader.read_all) for reader in self.readers]
-                self._rage(kills, tell)
+                self._rage(kills, searches, tell)
                 return self._take_stock()
             finally:
                 self.pace.abandoned.set()
@@ -122,20 +143,21 @@ class Storm:
             for n, seat in enumerate(seats)
         ]
 
-    def _rage(self, kills, tell):
+    def _rage(self, kills, searches, tell):
         acts = {
             WEB: self._kill_web,
             WORKER: self._kill_worker,
             REDIS: self._kill_redis,
             POSTGRESQL: self._kill_postgresql,
+            SEARCH: self._kill_search,
         }
-        plan = list(itertools.islice(itertools.cycle(KILLS), kills))
+        plan = list(itertools.islice(itertools.cycle(KILLS), kills)) + [SEARCH] * searches
         self.random.shuffle(plan)
         for number, kind in enumerate(plan, 1):
             acts[kind]()
             self.kills[kind] += 1
-            self.pace.share_over = number / (kills + 1)
-            tell(f"{number} of {kills}: {kind}")
+            self.pace.share_over = number / (len(plan) + 1)
+            tell(f"{number} of {len(plan)}: {kind}")
         # However short the storm, every kind of request fault has its turn.
         self._wait(
             lambda: self._all_have_read() or len(self._request_faults()) == len(REQUEST_FAULTS)
@@ -164,6 +186,9 @@ class Storm:
                 sum(not j["right"] for j in jobs),
             ),
         ]
+        if self.searches:
+            failed = sum(not _went_on(*search) for search in self.searches)
+            checks += [("A killed search went on from its saved tiles", len(self.searches), failed)]
         return Outcome(self.kills, self._request_faults(), jobs, checks)
 
     def _all_have_read(self):
@@ -180,10 +205,10 @@ class Storm:
                 assert process.poll() is None, f"It ended by itself:\n{process.log.read_text()}"
             return condition()
 
-        return wait_for(checked)
+        return wait_for(checked, PATIENCE_SECONDS)
 
     def _new_worker(self):
-        return self.installation.start("worker", "--queue", "cpu")
+        return self.installation.start("worker")
 
     def _order_a_job(self):
         self.clerk.ask("order", kind=next(self.job_kinds))
@@ -195,13 +220,18 @@ class Storm:
         held = {job["id"]: alive.get(job["worker"].rpartition(":")[2]) for job in running}
         return {job: worker for job, worker in held.items() if worker}
 
+    def _may_be_killed(self):
+        """The jobs at work whose worker holds none that must not lose another."""
+        at_work = self._jobs_at_work()
+        spared = [w for job, w in at_work.items() if self.deaths[job] >= MOST_DEATHS_OF_A_JOB]
+        return {job: worker for job, worker in at_work.items() if worker not in spared}
+
     def _a_job_at_work(self):
-        """One that may still lose a worker."""
+        """One that may still lose its worker."""
 
         def look():
-            for job, worker in self._jobs_at_work().items():
-                if self.deaths[job] < MOST_DEATHS_OF_A_JOB:
-                    return job, worker
+            if found := next(iter(self._may_be_killed().items()), None):
+                return found
             if all(
                 self.deaths[j["id"]] >= MOST_DEATHS_OF_A_JOB for j in self.clerk.ask("open_jobs")
             ):
@@ -225,22 +255,45 @@ class Storm:
         self.web.wait()
         self.web = self.installation.serve(self.web.port)
 
-    def _kill_worker(self):
-        job, worker = self._a_job_at_work()
-        time.sleep(self.random.uniform(0, 0.4))
-        # It may have gone on to a job that must not lose another worker.
-        if self._jobs_at_work().get(job) is not worker:
-            self._kill_worker()
-            return
+    def _kill(self, worker):
+        """Gives the jobs that it held. Their processes must end with it."""
+        runners = psutil.Process(worker.pid).children(recursive=True)
         worker.kill()
         worker.wait()
+        wait_for(lambda: all(map(has_ended, runners)))
         # The database still has it as the holder of a running job.
         orphans = [job for job, holder in self._jobs_at_work().items() if holder is worker]
         self.deaths.update(orphans)
         self.workers[self.workers.index(worker)] = self._new_worker()
-        if not orphans:
+        return orphans
+
+    def _kill_worker(self):
+        job, worker = self._a_job_at_work()
+        time.sleep(self.random.uniform(0, 0.4))
+        # It may have gone on to a job that must not lose another worker.
+        if self._may_be_killed().get(job) is not worker:
+            self._kill_worker()
+        elif not self._kill(worker):
             self.kills[MISSED] += 1
             self._kill_worker()
+
+    def _kill_search(self):
+        job = self.clerk.ask("order", kind="slide")
+
+        def midway():
+            files = self.clerk.ask("saved_searches", job=job)
+            worker = self._may_be_killed().get(job)
+            if worker and files and len(_stretches_in(Path(files[0]))) >= enough:
+                return worker, Path(files[0])
+            assert job in [one["id"] for one in self.clerk.ask("open_jobs")], "It was too quick"
+            return None
+
+        enough = self.random.randint(1, 3)
+        worker, file = self._wait(midway)
+        # The job removes its own name for the file when it is done.
+        (link := self.processes.folder / f"search-{job}").hardlink_to(file)
+        self._kill(worker)
+        self.searches.append((link, _stretches_in(link)))
 
     def _kill_redis(self):
         self.redis.kill()
@@ -252,5 +305,5 @@ class Storm:
     def _kill_postgresql(self):
         self._a_job_at_work()
         self._in_a_rush(self.postgresql.kill, provided=self._a_job_at_work)
-        time.sleep(OUTAGE_SECONDS[self.kills[POSTGRESQL] % len(OUTAGE_SECONDS)])
+        time.sleep(next(self.outage_seconds))
         self.postgresql.start()
