@@ -10,7 +10,6 @@ import argparse
 import csv
 import json
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -20,6 +19,7 @@ import numpy as np
 import tomli_w
 from PIL import Image, ImageDraw
 
+from benchmarks.hosted import python_of
 from benchmarks.sizes_readings import SLUG
 from studyapp.formats.study.images import MAX_IMAGES
 from tests.hosting.installation import CHECKOUT
@@ -94,9 +94,8 @@ def write_study(folder: Path, size: Size, **settings: Any) -> Path:
 
 def inside(checkout: Path, data: Path, arguments: list[Any], **pipes: Any) -> Popen[bytes]:
     """Starts that checkout's Python on the data folder, with this checkout's benchmarks."""
-    python = sys.executable if checkout == CHECKOUT else checkout / ".venv/bin/python"
     env = environment(METAPHASE_DATA=data, PYTHONPATH=f"{checkout}{os.pathsep}{CHECKOUT}")
-    return Popen([python, *map(str, arguments)], env=env, cwd=checkout, **pipes)
+    return Popen([python_of(checkout), *map(str, arguments)], env=env, cwd=checkout, **pipes)
 
 
 def run_inside(checkout: Path, data: Path, arguments: list[Any], sent: str = "") -> str:

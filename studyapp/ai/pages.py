@@ -16,8 +16,9 @@ from studyapp.reading.selectors.areas import hot_spots
 from studyapp.reading.selectors.cards import card_pictures
 from studyapp.studies.pages.access import for_analysts
 from studyapp.studies.pages.hot_spot_pictures import hot_spot_pictures
+from studyapp.studies.pages.paging import images_page
 from studyapp.studies.pages.tile_response import staff_picture_response
-from studyapp.studies.selectors.assistant import assistant_of
+from studyapp.studies.selectors.assistant import assistant_of, images_awaiting_detection
 from studyapp.studies.selectors.pixel_levels import shown_file
 from studyapp.truth.selectors.scores import Scopes, scoring_truth
 
@@ -43,16 +44,19 @@ def _chosen(request: HttpRequest, study: Study) -> tuple[Assistant, dict[str, An
 @for_analysts
 def ai_page(request: HttpRequest, study: Study) -> HttpResponse:
     assistant, context = _chosen(request, study)
-    ai, images = context["ai"], ai_review.image_reviews(assistant)
+    ai, page = context["ai"], images_page(request, study.images.filter(withdrawn=False))
+    images = ai_review.image_reviews(assistant, list(page))
     start = ai.default_level - 1 if ai.thresholds else 0
     context |= {
         "jobs": jobs_awaited_by_readers(study),
-        "levels": ai_review.level_reviews(assistant, images),
+        "levels": ai_review.level_reviews(assistant),
+        "page": page,
+        "kept": {"ai": assistant.name} if study.protocol.ais else {},
         "images": [(review, review.by_level[start]) for review in images],
-        "waiting": sum(review.waiting for review in images),
+        "waiting": images_awaiting_detection(assistant).count(),
         "validation_cases": ai_review.validation_cases(assistant),
         "conditions": ai_review.conditions_with(assistant),
-        "advice": ai_review.advice_review(assistant),
+        "advice": ai_review.advice_review(assistant, list(page)),
     }
     return render(request, "ai/ai.html", context)
 
@@ -65,7 +69,7 @@ def image_page(request: HttpRequest, study: Study, position: int) -> HttpRespons
     image = get_object_or_404(images, position=position)
     box_px = ai.box_um / image.mpp
     shown = list(image.proposals.filter(ai=ai.name, level__isnull=False))
-    truth, equivocal = (by_image[image.pk] for by_image in scoring_truth(study))
+    truth, equivocal = (by_image[image.pk] for by_image in scoring_truth(study, images=[image.pk]))
     shown.sort(key=lambda proposal: (-(proposal.score or 0), proposal.number))
     radius_px = study.protocol.target.radius_um / image.mpp
     scope, points = Scopes(study).of(image.pk), [(p.x, p.y) for p in shown]
@@ -90,7 +94,7 @@ def image_page(request: HttpRequest, study: Study, position: int) -> HttpRespons
     ]
     context |= {
         "image": image,
-        "advice": ai_review.advice_review(assistant, image),
+        "advice": ai_review.advice_review(assistant, [image]),
         "previous": images.filter(position__lt=position).last(),
         "next": images.filter(position__gt=position).first(),
         "proposals": proposals,

@@ -1,19 +1,22 @@
 """An AI's proposals and advice against the truth, for the researcher to look through."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import NamedTuple
+
+from django.db.models import Count, Max, Sum
 
 from studyapp.analysis.matching.scoring import Counts, compare
 from studyapp.domain.image_questions import ImageQuestion
 from studyapp.domain.sensitivity import SENSITIVITIES
-from studyapp.models import Assistant, Detection, Image, Study
+from studyapp.models import Assistant, Detection, Image, Proposal, Study
 from studyapp.studies.selectors.assistant import (
     advice_of,
     assistants_of,
     images_awaiting_detection,
-    proposals_of,
 )
+from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.truth.selectors.answers import right_answers
 from studyapp.truth.selectors.scores import Scopes, scoring_truth
 from studyapp.vision.manifest import read_manifest
@@ -64,12 +67,13 @@ def conditions_with(assistant: Assistant) -> list[str]:
     ]
 
 
-def advice_review(assistant: Assistant, image: Image | None = None) -> AdviceReview:
-    """Its advice on that image, or on all."""
+def advice_review(assistant: Assistant, images: Sequence[Image]) -> AdviceReview:
     study = assistant.study
-    rows = advice_of(study, assistant.name).values_list("image", "question", "value")
+    given = advice_of(study, assistant.name)
+    rows = given.filter(image__in=images).values_list("image", "question", "value")
     advice = {(image_id, question): value for image_id, question, value in rows}
-    advised, right = {question for _, question in advice}, right_answers(study)
+    advised = set(given.values_list("question", flat=True).distinct())
+    right = right_answers(study) if advised else {}
     questions = [question for question in study.protocol.answers if question.name in advised]
 
     def said(image: Image, question: ImageQuestion) -> tuple[str, str]:
@@ -77,18 +81,17 @@ def advice_review(assistant: Assistant, image: Image | None = None) -> AdviceRev
         true = right.get(image.pk, {}).get(question.name)
         return question.in_words(given) if given else "", question.in_words(true) if true else ""
 
-    images = [image] if image else list(study.images.filter(withdrawn=False))
     return AdviceReview(questions, [(one, [said(one, q) for q in questions]) for one in images])
 
 
-def image_reviews(assistant: Assistant) -> list[ImageReview]:
-    study, proposals = assistant.study, defaultdict(list)
-    showable = proposals_of(study, assistant.name).filter(level__isnull=False).order_by("id")
-    for image_id, x, y, level in showable.values_list("image", "x", "y", "level"):
+def image_reviews(assistant: Assistant, images: Sequence[Image]) -> list[ImageReview]:
+    study, proposals, ids = assistant.study, defaultdict(list), [image.pk for image in images]
+    showable = Proposal.objects.filter(image__in=ids, ai=assistant.name, level__isnull=False)
+    for image_id, x, y, level in showable.order_by("id").values_list("image", "x", "y", "level"):
         proposals[image_id].append(((x, y), level or 1))
-    (truth, equivocal), scopes = scoring_truth(study), Scopes(study)
+    (truth, equivocal), scopes = scoring_truth(study, images=ids), Scopes(study)
     levels = range(1, len(_levels(assistant)) + 1)
-    detections = Detection.objects.filter(image__study=study, ai=assistant.name)
+    detections = Detection.objects.filter(image__in=ids, ai=assistant.name)
     errors = dict(detections.values_list("image", "error"))
     waiting = set(images_awaiting_detection(assistant).values_list("id", flat=True))
 
@@ -105,7 +108,7 @@ def image_reviews(assistant: Assistant) -> list[ImageReview]:
             [sum(needed <= level for _, needed in proposals[image.pk]) for level in levels],
             [counts(image, level) for level in levels],
         )
-        for image in study.images.filter(withdrawn=False)
+        for image in images
     ]
 
 
@@ -114,18 +117,42 @@ def _levels(assistant: Assistant) -> list[tuple[str, float | None]]:
     return list(zip(SENSITIVITIES, thresholds, strict=True)) if thresholds else [("all", None)]
 
 
-def level_reviews(assistant: Assistant, images: list[ImageReview]) -> list[LevelReview]:
+def level_reviews(assistant: Assistant) -> list[LevelReview]:
     """The AI's counts at each sensitivity, over the test images that have proposals."""
-    tests = [review for review in images if not review.image.practice and not review.waiting]
+    totals = summary_of(StudyState(assistant.study), AI_SCORES)[0, 0][assistant.name]
     return [
-        LevelReview(
-            name,
-            threshold,
-            sum(review.boxes[n] for review in tests),
-            sum((review.by_level[n] for review in tests), Counts()),
-        )
-        for n, (name, threshold) in enumerate(_levels(assistant))
+        LevelReview(name, threshold, boxes, Counts(*counts))
+        for (name, threshold), (boxes, *counts) in zip(_levels(assistant), totals, strict=True)
     ]
+
+
+def _level_totals(study: Study, _: object) -> Parts:
+    """For each AI and sensitivity, its boxes and its counts."""
+    tests, totals = list(study.images.filter(withdrawn=False, practice=False)), {}
+    for assistant in assistants_of(study):
+        done = [review for review in image_reviews(assistant, tests) if not review.waiting]
+        totals[assistant.name] = [
+            [
+                sum(review.boxes[n] for review in done),
+                *astuple(sum((review.by_level[n] for review in done), Counts())),
+            ]
+            for n in range(len(_levels(assistant)))
+        ]
+    return {(0, 0): totals}
+
+
+def _proposals_stamp(study: Study) -> object:
+    """No id is given twice, and a proposal changes only in its level."""
+    proposals = Proposal.objects.filter(image__study=study)
+    detections = Detection.objects.filter(image__study=study, error="")
+    return [
+        list(study.assistants.values_list("id", "name", "model_hash")),
+        proposals.aggregate(Count("id"), Max("id"), Sum("level")),
+        detections.aggregate(Count("id"), Max("id")),
+    ]
+
+
+AI_SCORES = Summary("AI scores", _level_totals, reads_truth=True, rests_on=_proposals_stamp)
 
 
 def validation_cases(assistant: Assistant) -> list[str]:

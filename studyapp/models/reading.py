@@ -56,7 +56,15 @@ class Reading(Revised):
     objects = RevisedQuerySet.as_manager()
 
     class Meta:
-        indexes = [revision_index("sitting", "reading_revisions")]
+        indexes = [
+            revision_index("sitting", "reading_revisions"),
+            # For missing.csv.
+            models.Index(
+                fields=["image"],
+                condition=models.Q(completed_at=None) | models.Q(unassessable=True),
+                name="readings_missing",
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["sitting", "image", "pass_number"], name="reading_once")
         ]

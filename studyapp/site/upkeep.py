@@ -13,6 +13,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection
 from django.utils import timezone
 
+from studyapp.ai.selectors import AI_SCORES
 from studyapp.jobs.services.heartbeats import heartbeats_purge, heartbeats_write
 from studyapp.models import Study
 from studyapp.outages import describe, outage_of
@@ -41,7 +42,7 @@ MAIL_TIMEOUT_SECONDS = 10
 # Those that take the longest come last.
 SUMMARIES = (
     *(IMAGES_READ, TOO_FAST, VERSION_COUNTS, CONDITIONS_MARKED),
-    *(TRUE_CELLS, LABELS, READING_FACTS, CELL_TOTALS, SCORES),
+    *(TRUE_CELLS, LABELS, READING_FACTS, CELL_TOTALS, AI_SCORES, SCORES),
 )
 
 logger = logging.getLogger(__name__)

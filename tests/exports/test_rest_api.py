@@ -13,7 +13,9 @@ from studyapp.accounts.services.api_tokens import api_token_create
 from studyapp.domain.questionnaires import READER_COLUMNS
 from studyapp.exports.services.export_files import locked_tables
 from studyapp.exports.tables.events import Events
+from studyapp.exports.tables.marks import Marks
 from studyapp.exports.tables.readers import Readers
+from studyapp.exports.tables.readings import Readings
 from studyapp.governance.services.amendments import image_withdraw
 from studyapp.models import ApiToken
 from studyapp.setup.services.study_copy import study_clone
@@ -170,10 +172,13 @@ def test_the_log_is_the_studys_own_in_order_of_arrival_whatever_the_batch(
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans by its statistics")
-def test_a_page_of_events_needs_no_sort_of_the_log(study):
-    assert (
-        "TEMP B-TREE" not in Events(study).records().filter(id__gt=9).order_by("id")[:9].explain()
-    )
+@pytest.mark.parametrize("table", [Events, Readings, Marks])
+def test_a_page_of_a_long_table_needs_no_sort(study, table, monkeypatch):
+    read_current(bring_to(make_reader(study)))
+    few = list(table(study).csv())
+    monkeypatch.setattr("studyapp.exports.tables.of_readings.FEW", 0)
+    assert list(table(study).csv()) == few and len(few) == 2
+    assert "TEMP B-TREE" not in table(study).records().filter(id__gt=9).order_by("id")[:9].explain()
 
 
 def test_only_a_member_gets_anything(study, member, client_of):

@@ -4,10 +4,13 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from studyapp.ai.selectors import image_reviews, level_reviews
-from studyapp.models import Contact, Event
+from studyapp.ai.selectors import level_reviews
+from studyapp.analysis.matching.scoring import Counts
+from studyapp.models import Contact, Event, Proposal
+from studyapp.reading.services.readers import readers_add
 from studyapp.recruiting.selectors.accuracy import accuracy_table
 from studyapp.recruiting.selectors.monitor import readers_progress
+from studyapp.site.upkeep import keep_summaries
 from tests.support import DOT, bring_to, make_reader, make_study, read_current, reader_link
 
 
@@ -30,11 +33,35 @@ def test_progress_and_means_worked_by_hand(db, tmp_path):
 
 def test_the_ais_score_at_each_sensitivity(study):
     assistant = study.assistants.get()
-    levels = level_reviews(assistant, image_reviews(assistant))
+    levels = level_reviews(assistant)
     assert [level.boxes for level in levels] == [3, 3, 6, 6, 9]
     assert [(level.counts.tp, level.counts.fp) for level in levels] == [
         (3, 0), (3, 0), (3, 3), (3, 3), (3, 6)
     ]  # fmt: skip
+
+
+def test_the_ais_kept_score_follows_its_proposals(study):
+    keep_summaries()
+    assistant = study.assistants.get()
+    Proposal.objects.filter(level=1).last().delete()
+    assert level_reviews(assistant)[0].counts == Counts(tp=2, fn=1)
+    keep_summaries()
+    Proposal.objects.filter(level=3).update(level=1)
+    assert level_reviews(assistant)[0].counts == Counts(tp=2, fp=3, fn=1)
+
+
+def test_the_ais_images_and_the_readers_under_governance_can_be_searched(study, researcher):
+    page = researcher.get(f"/studies/{study}/ai", {"q": "FIELD-2"})
+    assert "field-2.png" in page.text and "field-1.png" not in page.text
+    assert page.context["levels"][0].boxes == 3
+
+    readers_add(study=study, count=51)
+    first, second, found = (
+        researcher.get(f"/studies/{study}/governance", query).text
+        for query in ({}, {"page": 2}, {"q": "r51"})
+    )
+    assert ["readers/R51" in text for text in (first, second, found)] == [False, True, True]
+    assert "readers/R50" in first and "readers/R50" not in found
 
 
 def test_adding_readers_gives_links(study, researcher):

@@ -152,7 +152,8 @@ def test_an_equivocal_cell_scores_neither_way(db, tmp_path):
     truth_save(study=study, points=points, source="A test", by="", now=timezone.now())
     read_current(bring_to(make_reader(study)), [proposal[:2] for proposal in proposals])
     [read] = counts_by_sitting(study).values()
-    assert read == image_reviews(study.assistants.get())[0].by_level[0] == Counts(tp=1, fp=1, fn=1)
+    [review] = image_reviews(study.assistants.get(), [image])
+    assert read == review.by_level[0] == Counts(tp=1, fp=1, fn=1)
 
 
 def test_only_the_last_pass_over_an_image_is_counted(db, tmp_path):

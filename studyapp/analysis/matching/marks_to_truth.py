@@ -97,15 +97,21 @@ def pairs_by_owner(marks: Array, owner: Array, reference: Reference, rule: Rule)
     near = near_pairs(marks, reference.xy, reference.radius_px)
     if rule == "any" or not len(near):
         return near
-    whose = owner[near[:, 0]]
-    _, claim = np.unique(whose * len(reference.xy) + near[:, 1], return_inverse=True)
-    has_rival = (np.bincount(near[:, 0])[near[:, 0]] > 1) | (np.bincount(claim)[claim] > 1)
-    disputed = np.unique(whose[has_rival])
-    pairs = [near[~np.isin(whose, disputed)]]
+    settled, disputed = undisputed_pairs(near, owner, len(reference.xy))
+    pairs = [settled]
     for own in (np.flatnonzero(owner == one) for one in disputed):
         mark, truth = np.transpose(matched_pairs(marks[own], reference, rule))
         pairs.append(np.column_stack([own[mark], truth]))
     return np.concatenate(pairs)
+
+
+def undisputed_pairs(near: Array, owner: Array, truths: int) -> tuple[Array, Array]:
+    """The `near_pairs` of owners in whose pairs no point has a rival, and the other owners."""
+    whose = owner[near[:, 0]]
+    _, claim = np.unique(whose * truths + near[:, 1], return_inverse=True)
+    has_rival = (np.bincount(near[:, 0])[near[:, 0]] > 1) | (np.bincount(claim)[claim] > 1)
+    disputed = np.unique(whose[has_rival])
+    return near[~np.isin(whose, disputed)], disputed
 
 
 class PointSets(NamedTuple):

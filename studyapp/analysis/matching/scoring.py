@@ -1,14 +1,15 @@
 """Scores one reading's marks against the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from math import isnan
-from typing import SupportsFloat
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
-from studyapp.analysis.data import Array, Reference
-from studyapp.analysis.matching.marks_to_truth import match_one_to_one, pairs_by_owner
+from studyapp.analysis.data import Array
+from studyapp.analysis.matching.marks_to_truth import match_one_to_one, near_pairs, undisputed_pairs
 from studyapp.analysis.matching.scope import EVERYWHERE, Where
 from studyapp.analysis.measures.rates import f_score, share
 from studyapp.domain.orientation import Point
@@ -42,6 +43,17 @@ class Counts:
         return _defined(f_score(self.tp, self.fp, self.fn))
 
 
+class Outcome(NamedTuple):
+    # For each mark, whether it is a hit. None for one that is set aside.
+    hits: list[bool | None]
+    truths: int
+
+    @property
+    def counts(self) -> Counts:
+        found = self.hits.count(True)
+        return Counts(found, self.hits.count(False), self.truths - found)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """One image's marks against its truth."""
@@ -67,9 +79,14 @@ class Comparison:
         return [mark for index, mark in enumerate(self.marks) if index not in matched]
 
     @property
+    def outcome(self) -> Outcome:
+        marks = range(len(self.marks))
+        hits = [None if n in self.set_aside else n in self.truth_of_mark for n in marks]
+        return Outcome(hits, len(self.truths))
+
+    @property
     def counts(self) -> Counts:
-        hits = len(self.truth_of_mark)
-        return Counts(hits, len(self.false_marks), len(self.truths) - hits)
+        return self.outcome.counts
 
 
 def compare(
@@ -93,12 +110,39 @@ def compare(
     return Comparison(marks, [truths[cell] for cell in scored], hits, frozenset(aside - set(hits)))
 
 
-def count_each(marks: Array, owner: Array, owners: int, reference: Reference) -> list[Counts]:
-    """What `compare` counts on a whole image, for the marks of owner 0, 1 and so on at once."""
-    mark, cell = pairs_by_owner(marks, owner, reference, "one_to_one").T
-    placed, matched, hits = (
-        np.bincount(some, minlength=owners)
-        for some in (owner, owner[mark], owner[mark[reference.sure[cell]]])
+def whole_image_outcomes(
+    readings: Sequence[tuple[int, Sequence[Point]]],
+    cells: Mapping[int, tuple[Sequence[Point], Sequence[Point]]],
+    radius_px: float,
+) -> list[Outcome]:
+    """What `compare` gives for each reading, many times as fast.
+
+    A reading is its image's number and its marks. `cells` has each image's truths and equivocal
+    cells.
+    """
+    placed = [len(marks) for _, marks in readings]
+    owner = np.repeat(range(len(readings)), placed)
+    is_sure = np.array(
+        [n < len(s) for s, e in cells.values() for n in range(len(s) + len(e))], bool
     )
-    rows = np.column_stack([hits, placed - matched, reference.sure.sum() - hits])
-    return [Counts(*row) for row in rows.tolist()]
+    near = near_pairs(
+        _in_planes(readings, radius_px),
+        _in_planes([(image, [*s, *e]) for image, (s, e) in cells.items()], radius_px),
+        radius_px,
+    )
+    pairs, disputed = undisputed_pairs(near, owner, len(is_sure))
+    hits: Array = np.full(len(owner), False, object)
+    hits[pairs[:, 0]] = np.where(is_sure[pairs[:, 1]], True, None)
+    rest = iter(hits.tolist())
+    found = [Outcome(list(islice(rest, len(m))), len(cells[image][0])) for image, m in readings]
+    for number in disputed.tolist():
+        image, marks = readings[number]
+        found[number] = compare(marks, cells[image][0], radius_px, cells[image][1]).outcome
+    return found
+
+
+def _in_planes(groups: Sequence[tuple[int, Sequence[Point]]], radius_px: float) -> Array:
+    """Gives each image's points a third coordinate, which puts other images' out of reach."""
+    planes = np.repeat([image for image, _ in groups], [len(points) for _, points in groups])
+    xy = np.fromiter(chain.from_iterable(p for _, points in groups for p in points), float)
+    return np.column_stack([xy.reshape(-1, 2), planes * (radius_px + 1)])

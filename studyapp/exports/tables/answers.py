@@ -1,19 +1,20 @@
 """answers.csv, case_truth.csv and advice.csv: what readers, the truth and an AI say of an image."""
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table
 from studyapp.exports.tables.images import exported_images
+from studyapp.exports.tables.of_readings import OfReadings, rows_of
 from studyapp.exports.tables.shared import AI, EXCLUDED, IMAGE, PASS, READER, SIMULATED, STAGE
-from studyapp.models import Advice, Answer, Reading, TruthAnswer
+from studyapp.models import Advice, Answer, TruthAnswer
 from studyapp.truth.selectors.answers import truth_answers
 from studyapp.truth.selectors.scores import scored_readings
 
 _QUESTION = Column("question", str, "The name of the question, which study.toml may declare.")
 
 
-class Answers(Table):
+class Answers(OfReadings):
     name = "answers"
     meaning = (
         "A row for each final answer that a reader gave on an image. A skipped question has none."
@@ -31,9 +32,7 @@ class Answers(Table):
     ]
 
     def records(self) -> Records:
-        readings = Prefetch("reading", Reading.objects.select_related("sitting__reader", "image"))
-        answers = Answer.objects.filter(reading__in=scored_readings(self.study))
-        return answers.prefetch_related(readings)
+        return rows_of(Answer, scored_readings(self.study))
 
     def exists(self) -> bool:
         return uses.questions(self.study)

@@ -8,6 +8,7 @@ from studyapp.domain.counting_area import Area
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table, Values, by_column
 from studyapp.exports.tables.images import exported_images
+from studyapp.exports.tables.of_readings import rows_of
 from studyapp.exports.tables.shared import AI, BOX, EXCLUDED, IMAGE, SIMULATED, WHOSE
 from studyapp.models import HotSpot, Mark, Reading
 from studyapp.truth.selectors.scores import scored_readings
@@ -37,7 +38,7 @@ class CountingAreas(Table):
 
     def records(self) -> Records:
         placed = scored_readings(self.study).filter(area__isnull=False)
-        return placed.select_related("sitting__reader", "image")
+        return rows_of(Reading, placed).select_related("sitting__reader", "image")
 
     def computed(self, readings: Sequence[Reading]) -> Values:
         inside = Mark.objects.filter(reading__in=readings, inside=True)

@@ -50,6 +50,8 @@ class Column:
 
     def via(self, path: str) -> Self:
         """The same column, taken from the related object that a dotted path leads to."""
+        if not callable(self.value):
+            return replace(self, value=f"{path}.{self.value or self.name}")
         related, getter = attrgetter(path), self.getter
         return replace(self, value=lambda record: getter(related(record)))
 
@@ -71,6 +73,10 @@ class Table:
     def records(self) -> Records:
         """Finds a record for each row: a query, which goes out in order of id, or a list."""
         raise NotImplementedError
+
+    def loaded(self, records: Sequence[Any]) -> Sequence[Any]:
+        """A batch of records, made whole. `records` can leave to this what is slow to find."""
+        return records
 
     def computed(self, records: Sequence[Any]) -> Values:
         """The columns that are worked out for a batch of records, and not read off each one."""
@@ -123,7 +129,7 @@ class Table:
             yield batch
 
     def _values(self, records: Sequence[Any]) -> list[Sequence[Any]]:
-        computed = self.computed(records)
+        computed = self.computed(records := self.loaded(records))
         return [
             computed.get(column.name) or list(map(column.getter, records))
             for column in self.own_columns

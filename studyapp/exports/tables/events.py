@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, TextField
+from django.db.models import TextField
 from django.db.models.functions import Cast
 
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table, Use, Values
+from studyapp.exports.tables.of_readings import rows_of
 from studyapp.exports.tables.shared import CLASS, CONFIDENCE, SIMULATED, WHOSE
 from studyapp.models import Event, Reading
 
@@ -92,10 +93,8 @@ class Events(Table):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        # With a join, SQLite would sort the whole log before it gave the first row of any page.
-        of_study = Exists(Reading.objects.filter(pk=OuterRef("reading"), image__study=self.study))
-        events = Event.objects.filter(of_study).annotate(text=Cast("data", TextField()))
-        return events.values_list(*_FIELDS, named=True)
+        events = rows_of(Event, Reading.objects.filter(image__study=self.study))
+        return events.annotate(text=Cast("data", TextField())).values_list(*_FIELDS, named=True)
 
     def computed(self, events: Sequence[Any]) -> Values:
         own = dict(zip(_FIELDS, zip(*events, strict=True), strict=True))

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import Prefetch
-
 from studyapp.exports.tables import uses
-from studyapp.exports.tables.base import Column, Records, Table, Values
+from studyapp.exports.tables.base import Column, Records, Values
+from studyapp.exports.tables.of_readings import OfReadings, rows_of
 from studyapp.exports.tables.shared import CLASS, CONFIDENCE, EXCLUDED, SIMULATED, WHOSE, X, Y
 from studyapp.models import Mark, Reading
-from studyapp.truth.selectors.scores import comparisons, scored_readings
+from studyapp.truth.selectors.scores import outcomes, scored_readings
 
 
-class Marks(Table):
+class Marks(OfReadings):
     name = "marks"
     meaning = "A row for each final mark of the readings in readings.csv."
     columns = [
@@ -44,9 +43,7 @@ class Marks(Table):
     ]
 
     def records(self) -> Records:
-        readings = Prefetch("reading", Reading.objects.select_related("sitting__reader", "image"))
-        marks = Mark.objects.filter(reading__in=scored_readings(self.study))
-        return marks.prefetch_related(readings)
+        return rows_of(Mark, scored_readings(self.study))
 
     def computed(self, marks: Sequence[Mark]) -> Values:
         readings = Reading.objects.filter(pk__in={mark.reading_id for mark in marks})
@@ -55,10 +52,9 @@ class Marks(Table):
         siblings = Mark.objects.filter(reading__in=readings).order_by("id")
         for reading, mark_id in siblings.values_list("reading", "id"):
             ids[reading].append(mark_id)
-        # A mark on an equivocal cell, or outside the scope, is neither a hit nor false.
         hits = {
-            mark_id: None if index in result.set_aside else index in result.truth_of_mark
-            for reading, result in comparisons(self.study, readings, self.truth).items()
-            for index, mark_id in enumerate(ids[reading])
+            mark_id: hit
+            for reading, outcome in outcomes(self.study, readings, self.truth).items()
+            for mark_id, hit in zip(ids[reading], outcome.hits, strict=True)
         }
         return {"hit": [hits.get(mark.pk) if self.is_scored else None for mark in marks]}

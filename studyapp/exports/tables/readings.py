@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from django.db.models import Q
@@ -12,14 +12,15 @@ from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.ai_settings import ShownAi
 from studyapp.domain.count import COUNT, GRADE
 from studyapp.exports.tables import uses
-from studyapp.exports.tables.base import Column, Records, Row, Table, Values, by_column
+from studyapp.exports.tables.base import Column, Records, Row, Values, by_column
 from studyapp.exports.tables.images import exported_images
+from studyapp.exports.tables.of_readings import OfReadings, rows_of
 from studyapp.exports.tables.shared import ARM, CONDITION, COUNTS, EXCLUDED, SIMULATED, WHOSE
 from studyapp.models import Proposal, Reading
-from studyapp.truth.selectors.scores import comparisons, scored_readings
+from studyapp.truth.selectors.scores import outcomes, scored_readings
 
 
-class Readings(Table):
+class Readings(OfReadings):
     name = "readings"
     meaning = (
         "A row for each pass over a test image that a reader finished and could assess. A row "
@@ -74,7 +75,7 @@ class Readings(Table):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        return scored_readings(self.study).select_related("sitting__reader", "image")
+        return rows_of(Reading, scored_readings(self.study)).defer("token", "handed_out_at", "area")
 
     def meanings(self) -> dict[str, str]:
         unless = (
@@ -83,11 +84,7 @@ class Readings(Table):
         return super().meanings() | {"": self.meaning + unless}
 
     def computed(self, readings: Sequence[Reading]) -> Values:
-        levels: dict[tuple[int, str], list[Any]] = defaultdict(list)
-        showable = Proposal.objects.filter(image__study=self.study, level__isnull=False)
-        for image, ai, level in showable.values_list("image", "ai", "level"):
-            levels[image, ai].append(level)
-        protocol, counts = self.study.protocol, self.counts(readings) if self.is_scored else {}
+        protocol, counts = self.study.protocol, self._counts(readings) if self.is_scored else {}
         conditions, ai_in = protocol.schedule.conditions, cache(protocol.ai_in)
         takes_marks, unscored = cache(protocol.takes_marks), dict.fromkeys(vars(Counts()))
 
@@ -98,15 +95,24 @@ class Readings(Table):
                 "timed_out": reading.timed_out if condition.time_limit_s else None,
                 "takes_marks": takes_marks(reading.condition),
                 **(vars(counts[reading.pk]) if reading.pk in counts else unscored),
-                **_ai_use(reading, ai, levels[reading.image_id, ai.name] if ai else []),
+                **_ai_use(reading, ai, self._levels[reading.image_id, ai.name] if ai else []),
             }
 
         return by_column(list(map(row, readings)))
 
-    def counts(self, readings: Sequence[Reading]) -> dict[int, Counts]:
+    @cached_property
+    def _levels(self) -> dict[tuple[int, str], list[Any]]:
+        """By image and AI, the lowest sensitivity that shows each proposal."""
+        levels = defaultdict(list)
+        showable = Proposal.objects.filter(image__study=self.study, level__isnull=False)
+        for image, ai, level in showable.values_list("image", "ai", "level"):
+            levels[image, ai].append(level)
+        return levels
+
+    def _counts(self, readings: Sequence[Reading]) -> dict[int, Counts]:
         """By id, for those that take marks."""
         batch = Reading.objects.filter(pk__in=[reading.pk for reading in readings])
-        return {pk: one.counts for pk, one in comparisons(self.study, batch, self.truth).items()}
+        return {pk: one.counts for pk, one in outcomes(self.study, batch, self.truth).items()}
 
 
 def _ai_use(reading: Reading, ai: ShownAi | None, levels_of_boxes: list[int]) -> Row:
@@ -132,7 +138,7 @@ def _ai_use(reading: Reading, ai: ShownAi | None, levels_of_boxes: list[int]) ->
     return use if ai else dict.fromkeys(use)
 
 
-class Missing(Table):
+class Missing(OfReadings):
     name = "missing"
     meaning = "A row for each other test image of a stage that a reader began."
     columns = [
@@ -152,4 +158,4 @@ class Missing(Table):
         unscored = Reading.objects.filter(
             Q(completed_at=None) | Q(unassessable=True), image__in=exported_images(self.study)
         )
-        return unscored.select_related("sitting__reader", "image")
+        return rows_of(Reading, unscored)

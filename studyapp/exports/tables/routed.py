@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
 
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table, Values
 from studyapp.exports.tables.shared import IMAGE, READER, X, Y
-from studyapp.models import Ask, Decision
+from studyapp.models import Ask, Decision, RoutedCell
 from studyapp.routing.selectors.counts import CaseCount, case_counts, queues_progress
 from studyapp.routing.selectors.decisions import asks_decided_twice
 from studyapp.routing.selectors.stage import routed_stage
@@ -20,6 +19,10 @@ _CELL = [IMAGE, Column("cell", int, "The cell's number within its image.", "numb
 class _OfRoutedStage(Table):
     def exists(self) -> bool:
         return routed_stage(self.study) is not None
+
+    def verdicts_near(self, ids: Sequence[tuple[int, int]]) -> list[Verdict]:
+        """On the images whose ids come first in these pairs."""
+        return verdicts(self.study, self.study.images.filter(pk__in={image for image, _ in ids}))
 
 
 class Counts(_OfRoutedStage):
@@ -46,7 +49,12 @@ class Counts(_OfRoutedStage):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        return case_counts(self.study, verdicts(self.study), self.truth)
+        in_use = self.study.images.filter(withdrawn=False)
+        return list(dict.fromkeys(in_use.values_list("case", flat=True)))
+
+    def loaded(self, cases: Sequence[str]) -> Sequence[CaseCount]:
+        images = list(self.study.images.filter(withdrawn=False, case__in=cases))
+        return case_counts(self.study, verdicts(self.study, images), self.truth, only=images)
 
     def computed(self, cases: Sequence[CaseCount]) -> Values:
         # A count is empty until it is final, so that nobody takes a part for the whole.
@@ -75,7 +83,12 @@ class Cells(_OfRoutedStage):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        return verdicts(self.study)
+        cells = RoutedCell.objects.filter(image__study=self.study, image__withdrawn=False)
+        return list(cells.values_list("image", "id"))
+
+    def loaded(self, ids: Sequence[tuple[int, int]]) -> Sequence[Verdict]:
+        found = {verdict.cell.pk: verdict for verdict in self.verdicts_near(ids)}
+        return [found[pk] for _, pk in ids]
 
 
 class Asks(_OfRoutedStage):
@@ -103,18 +116,21 @@ class Asks(_OfRoutedStage):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        return [ask for verdict in self._verdicts.values() for ask in verdict.cell.asks.all()]
+        asks = Ask.objects.filter(cell__image__study=self.study, cell__image__withdrawn=False)
+        return list(asks.order_by("cell", "id").values_list("cell__image", "id"))
+
+    def loaded(self, ids: Sequence[tuple[int, int]]) -> Sequence[Ask]:
+        found = self.verdicts_near(ids)
+        self._votes = {ask for verdict in found for ask in verdict.votes}
+        asks = {ask.pk: ask for verdict in found for ask in verdict.cell.asks.all()}
+        return [asks[pk] for _, pk in ids]
 
     def computed(self, asks: Sequence[Ask]) -> Values:
         twice = asks_decided_twice(self.study)
         return {
-            "counted": [ask in self._verdicts[ask.cell_id].votes for ask in asks],
+            "counted": [ask in self._votes for ask in asks],
             "second_look": [ask.pk in twice for ask in asks],
         }
-
-    @cached_property
-    def _verdicts(self) -> dict[int, Verdict]:
-        return {verdict.cell.pk: verdict for verdict in verdicts(self.study)}
 
 
 class Decisions(_OfRoutedStage):

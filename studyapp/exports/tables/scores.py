@@ -1,12 +1,10 @@
 """scores.csv: precision, recall and F1 for each reader."""
 
-from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
+from collections import defaultdict
+from typing import NamedTuple
 
 from studyapp.analysis.matching.scoring import Counts
 from studyapp.exports.tables.base import Column, Records, Table
-from studyapp.exports.tables.readings import Readings
 from studyapp.exports.tables.shared import (
     CONDITION,
     COUNTS,
@@ -16,15 +14,15 @@ from studyapp.exports.tables.shared import (
     SIMULATED,
     STAGE,
 )
-from studyapp.models import Reading
+from studyapp.models import Sitting
+from studyapp.studies.selectors.summaries import StudyState
+from studyapp.truth.selectors.score_sums import score_sums
 
-_POOLED_BY = attrgetter("sitting.reader.code", "sitting.stage", "pass_number", "condition")
 
-
-@dataclass
-class Score:
-    # The first of the pooled readings, which gives the reader, stage, pass and condition.
-    reading: Reading
+class Score(NamedTuple):
+    sitting: Sitting
+    pass_number: int
+    condition: str
     counts: Counts
 
 
@@ -34,24 +32,27 @@ class Scores(Table):
         "A row for each reader, stage, pass and condition, with counts pooled over its images."
     )
     columns = [
-        READER.via("reading.sitting.reader"),
-        *(column.via("reading") for column in (STAGE, PASS, CONDITION)),
-        SIMULATED.via("reading.sitting.reader"),
+        READER.via("sitting.reader"),
+        STAGE,
+        PASS,
+        CONDITION,
+        SIMULATED.via("sitting.reader"),
         *(column.via("counts") for column in COUNTS),
         Column("precision", float, "tp / (tp + fp).", "counts.precision"),
         Column("recall", float, "tp / (tp + fn).", "counts.recall"),
         Column("f1", float, "2 tp / (2 tp + fp + fn).", "counts.f1"),
-        EXCLUDED.via("reading.sitting.reader"),
+        EXCLUDED.via("sitting.reader"),
     ]
 
     def records(self) -> Records:
-        table, scores = Readings(self.study, self.truth), dict[tuple[Any, ...], Score]()
-        for readings in table.batches():
-            counts = table.counts(readings)
-            for reading in (reading for reading in readings if reading.pk in counts):
-                score = scores.setdefault(_POOLED_BY(reading), Score(reading, Counts()))
-                score.counts += counts[reading.pk]
-        return [scores[key] for key in sorted(scores)]
+        pooled: dict[tuple[int, int, str], Counts] = defaultdict(Counts)
+        for some, counts in score_sums(StudyState(self.study), version=self.truth).items():
+            pooled[some.sitting, some.pass_number, some.condition] += counts
+        sittings = (
+            Sitting.objects.filter(reader__study=self.study).select_related("reader").in_bulk()
+        )
+        scores = [Score(sittings[pk], n, name, counts) for (pk, n, name), counts in pooled.items()]
+        return sorted(scores, key=lambda s: (s.sitting.reader.code, s.sitting.stage, *s[1:3]))
 
     def exists(self) -> bool:
         return self.is_scored and self.study.protocol.target.marks

@@ -1,6 +1,7 @@
 """A form for each kind of amendment. The prefix of each is also its button's value."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.http import QueryDict
 
 from studyapp.domain.count import COUNT
 from studyapp.domain.wording import counted
+from studyapp.governance.pages.long_select import LongSelect
 from studyapp.governance.services.amendments import consent_revise, image_withdraw
 from studyapp.governance.services.corrections import (
     count_correct,
@@ -26,6 +28,11 @@ from studyapp.studies.services.reasons import MAX_REASON_LENGTH
 Kind = Amendment.Kind
 _CHOOSE = ("", "Choose…")
 _GONE = {"invalid_choice": f"What you chose has been amended {CHANGED}. Choose again."}
+
+
+def _one_of(label: str, choices: Iterable[Any]) -> forms.ChoiceField:
+    every = [_CHOOSE, *choices]
+    return forms.ChoiceField(label=label, choices=every, error_messages=_GONE, widget=LongSelect)
 
 
 class AmendmentForm(EditForm):
@@ -58,8 +65,7 @@ class WithdrawForm(AmendmentForm):
 
     def own_fields(self) -> dict[str, forms.Field]:
         names = self.study.images.filter(withdrawn=False).values_list("name", "name")
-        choices = [_CHOOSE, *names]
-        return {"name": forms.ChoiceField(label="Image", choices=choices, error_messages=_GONE)}
+        return {"name": _one_of("Image", names)}
 
     def record(self, **signed: Any) -> None:
         image_withdraw(name=self.cleaned_data["name"], **signed)
@@ -98,26 +104,23 @@ class PixelSizeForm(_NumberForm):
     )
 
     def own_fields(self) -> dict[str, forms.Field]:
-        images = list(self.study.images.all())
-        sizes = Counter(image.mpp for image in images)
-        cases = Counter((image.case, image.mpp) for image in images)
+        images = list(self.study.images.values_list("name", "case", "mpp"))
+        sizes = Counter(mpp for *_, mpp in images)
+        cases = Counter((case, mpp) for _, case, mpp in images)
         self.names: dict[str, list[str]] = {}
         choices: dict[str, dict[str, str]] = {"By size": {}, "By case": {}, "One image": {}}
-        for image in images:
-            mpp, case = image.mpp, image.case
+        for name, case, mpp in images:
             for group, key, label, count in (
                 ("By size", f"size:{mpp}", f"All {counted(sizes[mpp], 'image')}", sizes[mpp]),
                 ("By case", f"case:{mpp}:{case}", f"All of {case}", cases[case, mpp]),
-                ("One image", f"image:{image}", str(image), 0),
+                ("One image", f"image:{name}", name, 0),
             ):
                 if count != 1:
                     choices[group][key] = f"{label} at {mpp:g} µm"
-                    self.names.setdefault(key, []).append(image.name)
+                    self.names.setdefault(key, []).append(name)
         groups = [(group, [*options.items()]) for group, options in choices.items() if options]
         return {
-            "where": forms.ChoiceField(
-                label="Images", choices=[_CHOOSE, *groups], error_messages=_GONE
-            ),
+            "where": _one_of("Images", groups),
             "value": PixelSizeField("Their true pixel size (µm)"),
         }
 

@@ -50,9 +50,9 @@ def amend(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def _page(request: HttpRequest, study: Study, forms: list[AmendmentForm]) -> HttpResponse:
-    consent, images = current_consent(study), list(study.images.filter(withdrawn=False))
+    consent, images = current_consent(study), study.images.filter(withdrawn=False)
     protocol = study.protocol
-    tests = [image for image in images if not image.practice]
+    tests = list(images.filter(practice=False).values_list("case", flat=True))
     context = {
         "study": study,
         "tab": "protocol",
@@ -62,8 +62,8 @@ def _page(request: HttpRequest, study: Study, forms: list[AmendmentForm]) -> Htt
         ],
         "grid": schedule_grid(protocol),
         "test_count": len(tests),
-        "case_count": len({image.case for image in tests}),
-        "practice_count": len(images) - len(tests),
+        "case_count": len(set(tests)),
+        "practice_count": images.filter(practice=True).count(),
         "consent": consent,
         "amendments": changes_since_launch(study),
         "earlier_amendments": as_changes(study.amendments.filter(earlier_launch=True)),

@@ -12,11 +12,12 @@ from studyapp.analysis.method import Method
 from studyapp.exports.selectors.imported import named_readers
 from studyapp.governance.pages.forms import ConfirmForm, InvitationForm, MemberForm, TitleForm
 from studyapp.governance.selectors import current_analysis, data_lock_cautions, needs_report
-from studyapp.models import Role, Study, StudyKind
+from studyapp.models import Reader, Role, Study, StudyKind
 from studyapp.results.selectors.analyses import analysis_job
 from studyapp.setup.pages.count import CountForm
 from studyapp.setup.selectors.deletion_preview import study_contents
 from studyapp.studies.pages.access import for_owners
+from studyapp.studies.pages.paging import searched_page
 from studyapp.studies.selectors.mail import mail_is_set
 
 LATEST_ENTRIES = 5
@@ -26,6 +27,11 @@ LATEST_ENTRIES = 5
 @for_owners
 def governance(request: HttpRequest, study: Study) -> HttpResponse:
     return governance_page(request, study)
+
+
+def _known_as(reader: Reader) -> list[str]:
+    contact = getattr(reader, "contact", None)
+    return [reader.code, *([contact.name, contact.email] if contact else [])]
 
 
 def governance_page(
@@ -43,7 +49,7 @@ def governance_page(
         "mail_is_set": mail_is_set(),
         "member_form": MemberForm(),
         "invitation_form": str(request.user) != DEMO_ACCOUNT and InvitationForm(),
-        "readers": study.readers.select_related("contact"),
+        "page": searched_page(request, study.readers.select_related("contact"), _known_as),
         "lock_form": can_lock and ConfirmForm(study.slug, prefix="lock"),
         "cautions": can_lock and data_lock_cautions(study),
         "has_report": has_report,

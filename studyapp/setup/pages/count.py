@@ -14,6 +14,7 @@ from studyapp.setup.pages.common import errors_shown, for_drafts, posted, saved,
 from studyapp.setup.pages.fields import NumberField
 from studyapp.setup.selectors.case_grades import case_grades
 from studyapp.setup.services.draft_design import design_edit
+from studyapp.studies.pages.paging import searched_page
 from studyapp.studies.pages.stale_forms import EditForm
 
 _OWN = "own"
@@ -140,5 +141,6 @@ def count(request: HttpRequest, study: Study) -> HttpResponse:
             return saved(request)
     slides = (rows.filter(is_slide=True) for rows in (study.images, study.materials))
     asks_where = bool(form["placed_by"].value()) or any(rows.exists() for rows in slides)
-    context = {"form": form, "graded": case_grades(study), "asks_where": asks_where}
+    page = searched_page(request, (graded := case_grades(study)).cases, lambda row: [row.case])
+    context = {"form": form, "graded": graded, "page": page, "asks_where": asks_where}
     return setup_page(request, study, "count", "count", **context)

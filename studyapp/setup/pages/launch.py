@@ -15,7 +15,7 @@ from studyapp.setup.pages.common import MORE_PARTS, PARTS, Part, for_drafts, set
 from studyapp.setup.pages.schedule_grid import schedule_grid
 from studyapp.setup.selectors.deletion_preview import study_contents
 from studyapp.setup.selectors.findings import Finding
-from studyapp.setup.selectors.launch_check import advice, blockers
+from studyapp.setup.selectors.launch_check import advice, blockers, images_in_use
 from studyapp.setup.services import previews
 from studyapp.setup.services.draft_images import image_put_back
 from studyapp.setup.services.drafts import draft_delete
@@ -40,14 +40,15 @@ def _with_links(findings: list[Finding]) -> list[tuple[str, Part]]:
 def overview(request: HttpRequest, study: Study) -> HttpResponse:
     images = study.images.filter(withdrawn=False)
     tests, is_draft = images.filter(practice=False), study.is_draft
+    checked = images_in_use(study) if is_draft else []
     return setup_page(
         request,
         study,
         "launch",
         "launch",
         job=is_draft and wanted_job(study, Job.Kind.PREPARE),
-        blockers=_with_links(blockers(study)) if is_draft else [],
-        advice=_with_links(advice(study)) if is_draft else [],
+        blockers=_with_links(blockers(study, checked)) if is_draft else [],
+        advice=_with_links(advice(study, checked)) if is_draft else [],
         test_count=tests.count(),
         case_count=len(set(tests.values_list("case", flat=True))),
         practice_count=images.filter(practice=True).count(),

@@ -28,11 +28,12 @@ from studyapp.setup.selectors.proposal_scores import proposal_cells, score_summa
 from studyapp.setup.services.draft_ai import ThresholdsUnfit, check_thresholds
 from studyapp.setup.services.proposal_import import proposal_import_keep
 from studyapp.studies.pages.hot_spot_pictures import HotSpotPicture, hot_spot_pictures
+from studyapp.studies.pages.paging import images_page
 from studyapp.studies.selectors.assistant import assistant_of, proposals_of
 from studyapp.studies.selectors.hot_spots import hot_spots_among
 from studyapp.truth.pages.pictures import version_cells
 from studyapp.truth.pages.point_import import Importer
-from studyapp.truth.pages.point_pictures import Field, ProposalField, close_up, fields_page
+from studyapp.truth.pages.point_pictures import IMAGES_A_PAGE, Field, ProposalField, close_up
 from studyapp.truth.selectors.point_import import PROPOSALS, Cell, import_preview, waiting_files
 from studyapp.truth.selectors.versions import truth_version
 from studyapp.truth.services.point_import import point_import_set_thresholds
@@ -40,8 +41,8 @@ from studyapp.truth.services.point_import import point_import_set_thresholds
 CARDS_SHOWN = 4
 
 
-def _truth(study: Study) -> Mapping[Image, list[Cell] | None]:
-    return version_cells(version) if (version := truth_version(study)) else {}
+def _truth(study: Study, only: Sequence[Image] | None = None) -> Mapping[Image, list[Cell] | None]:
+    return version_cells(version, only) if (version := truth_version(study)) else {}
 
 
 def _fields(
@@ -52,9 +53,9 @@ def _fields(
     return [ProposalField(i, truth.get(i), found, thresholds) for i, found in cells.items()]
 
 
-def _in_force(study: Study, name: str) -> tuple[dict[Image, list[Cell]], tuple[float, ...] | None]:
+def _thresholds(study: Study, name: str) -> tuple[float, ...] | None:
     ai = study.protocol.every_ai.get(name)
-    return proposal_cells(study, name), ai.thresholds if ai else None
+    return ai.thresholds if ai else None
 
 
 def _hot_spots(field: ProposalField, name: str) -> list[HotSpotPicture]:
@@ -121,7 +122,7 @@ class ProposalImporter(Importer):
             with_truth=bool(truth),
             cards=_sample_cards(study, preview.points),
             also_takes=".zip",
-            scores=score_summary(preview.cells, preview.thresholds),
+            scores=score_summary((point.score for point in preview.points), preview.thresholds),
             thresholds=ThresholdsField().prepare_value(preview.thresholds),
             bare=[image for image, cells in preview.cells.items() if not cells],
             ais=[
@@ -166,7 +167,11 @@ class ProposalImporter(Importer):
 @for_drafts
 def on_tissue(request: HttpRequest, study: Study) -> HttpResponse:
     name = ai_asked_for(request, study)
-    (cells, thresholds), truth = _in_force(study, name), _truth(study)
+    page = images_page(request, study.images.filter(withdrawn=False), IMAGES_A_PAGE)
+    images, thresholds = list(page), _thresholds(study, name)
+    page.object_list = _fields(proposal_cells(name, images), _truth(study, images), thresholds)
+    in_use = proposals_of(study, name).filter(image__withdrawn=False)
+    scores = list(in_use.values_list("score", flat=True))
     return setup_page(
         request,
         study,
@@ -175,10 +180,11 @@ def on_tissue(request: HttpRequest, study: Study) -> HttpResponse:
         name=name,
         ai_url=ai_url(study, name),
         image_query=f"?ai={name}" if study.protocol.ais else "",
-        total=sum(map(len, cells.values())),
-        scores=score_summary(cells, thresholds),
-        fields=fields_page(request, _fields(cells, truth, thresholds)),
-        with_truth=bool(truth),
+        kept={"ai": name} if study.protocol.ais else {},
+        total=len(scores),
+        scores=score_summary(scores, thresholds),
+        fields=page,
+        with_truth=truth_version(study) is not None,
         image_url=ProposalImporter.image_url,
     )
 
@@ -192,8 +198,8 @@ def image_page(request: HttpRequest, study: Study, position: int) -> HttpRespons
         preview = import_preview(study, PROPOSALS)
         cells, thresholds = preview.cells, preview.thresholds
     else:
-        cells, thresholds = _in_force(study, name)
-    field = ProposalField(image, _truth(study).get(image), cells[image], thresholds)
+        cells, thresholds = proposal_cells(name, [image]), _thresholds(study, name)
+    field = ProposalField(image, _truth(study, [image]).get(image), cells[image], thresholds)
     return setup_page(
         request,
         study,

@@ -63,7 +63,7 @@ def _cards(request: HttpRequest, study: Study) -> list[ScanCard]:
     for scan in scans_of(study).order_by("id"):
         held[scan.name].append(scan)
     uploads, lacking_by_name = study.uploads.exclude(scan=""), images_lacking_scans(study)
-    images, cards = list(study.images.filter(withdrawn=False)), []
+    images, cards = study.images.filter(withdrawn=False), []
     for name in dict.fromkeys([*shown_in, *held, *(upload.scan for upload in uploads)]):
         have = {scan.image_id for scan in held[name]}
         lacking = lacking_by_name.get(name, [image for image in images if image.pk not in have])
@@ -114,7 +114,9 @@ def scans(request: HttpRequest, study: Study) -> HttpResponse:
     data = posted(request, "labels")
     # One that was shown here may have moved to another page since.
     shown = numbers(name.removeprefix("glass-").removesuffix("-label") for name in data or ())
-    rows = [GlassForm(data, i) for i in tests.filter(pk__in=shown | {i.pk for i in page})]
+    has_glass = any(condition.glass for condition in study.protocol.conditions)
+    listed = shown | {image.pk for image in page if has_glass}
+    rows = [GlassForm(data, image) for image in tests.filter(pk__in=listed)]
     if data and not any(row.errors for row in rows):
         _save_labels(study, [row for row in rows if row.is_bound])
         return saved(request)
@@ -125,7 +127,7 @@ def scans(request: HttpRequest, study: Study) -> HttpResponse:
         "scans",
         cards=cards,
         accepted=ACCEPT_UPLOADS,
-        has_glass=any(condition.glass for condition in study.protocol.conditions),
+        has_glass=has_glass,
         page=page,
         rows=rows,
         label_errors=dict.fromkeys(error for row in rows for error in row.non_field_errors()),

@@ -1,7 +1,7 @@
 """A study's cases as its [count] will meet them: their areas, and the grades of the truth."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -69,19 +69,21 @@ def _counted(image: Image, truth: list[Point]) -> tuple[int, float]:
     return densest[0].points if densest else 0, round(area.mm2(image.mpp), 9)
 
 
-def case_grades(study: Study) -> CaseGrades:
+def case_grades(study: Study, images: Iterable[Image] | None = None) -> CaseGrades:
+    """`images` are the test images, if the caller has them."""
     grading = study.protocol.grading
     truth, _ = scoring_truth(study)
     areas: dict[str, float] = {}
     counts = Counter[str]()
-    for image in study.images.filter(withdrawn=False, practice=False):
+    for image in study.images.filter(withdrawn=False, practice=False) if images is None else images:
         count, area = _counted(image, truth[image.pk])
         areas[image.case] = areas.get(image.case, 0) + area
         counts[image.case] += count
-    cases = []
-    for case, area in areas.items():
-        graded = grading.apply(counts[case], area)
-        true = (counts[case], float(graded.scaled), grading.grade_of(counts[case], area))
+    graded, cases = grading.apply([counts[case] for case in areas], list(areas.values())), []
+    for (case, area), scaled, grade, too_little in zip(
+        areas.items(), *(column.tolist() for column in graded), strict=True
+    ):
+        true = counts[case], scaled, grading.grades[int(grade)] if grading.cut_offs else None
         known = true if study.has_truth else (None, None, None)
-        cases.append(CaseGrade(case, area, bool(graded.too_little_area), *known))
+        cases.append(CaseGrade(case, area, too_little, *known))
     return CaseGrades(grading, cases)

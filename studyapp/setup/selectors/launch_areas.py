@@ -66,5 +66,5 @@ def _without_hot_spot(study: Study, ai: AiSettings, images: list[Image]) -> list
     assistant, proposals = assistant_of(study, ai.name), proposals_of(study, ai.name)
     if assistant is None or assistant.model_hash or not proposals.exists():
         return []
-    shown = proposals.filter(level__lte=ai.default_level)
-    return [image for image in images if not shown.filter(image=image).exists()]
+    shown = set(proposals.filter(level__lte=ai.default_level).values_list("image", flat=True))
+    return [image for image in images if image.pk not in shown]

@@ -24,8 +24,12 @@ from studyapp.vision.manifest import case_key
 _SHORT_WASH_OUT_DAYS = 14
 
 
-def blockers(study: Study) -> list[Finding]:
-    images = list(study.images.filter(withdrawn=False))
+def images_in_use(study: Study) -> list[Image]:
+    return list(study.images.filter(withdrawn=False))
+
+
+def blockers(study: Study, images: list[Image] | None = None) -> list[Finding]:
+    images = images or images_in_use(study)
     tests = [image for image in images if not image.practice]
     found = [
         *condition_blockers(study, tests),
@@ -68,8 +72,9 @@ def _image_blockers(study: Study, images: list[Image], tests: list[Image]) -> It
             )
 
 
-def advice(study: Study) -> list[Finding]:
-    images = list(study.images.filter(withdrawn=False))
+def advice(study: Study, images: list[Image] | None = None) -> list[Finding]:
+    images = images or images_in_use(study)
+    tests = [image for image in images if not image.practice]
     return [
         *_unusual_numbers(study, images),
         *_image_advice(study, images),
@@ -77,7 +82,7 @@ def advice(study: Study) -> list[Finding]:
         *area_warnings(study, images),
         *condition_warnings(study, images),
         *(Finding("truth", text) for text in _truth_advice(study, images)),
-        *(Finding("count", text) for text in case_grades(study).warnings()),
+        *(Finding("count", text) for text in case_grades(study, tests).warnings()),
         *_design_advice(study),
     ]
 

@@ -1,14 +1,13 @@
 """A draft's proposals, and how their scores lie against the five thresholds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from studyapp.domain.sensitivity import SENSITIVITIES
-from studyapp.models import Image, Study
-from studyapp.studies.selectors.assistant import proposals_of
+from studyapp.models import Image, Proposal
 from studyapp.truth.selectors.point_import import Cell
 
 _BARS = 50
@@ -32,31 +31,31 @@ class ScoreSummary(NamedTuple):
     never_shown: int
 
 
-def proposal_cells(study: Study, ai: str) -> dict[Image, list[Cell]]:
+def proposal_cells(ai: str, images: Sequence[Image]) -> dict[Image, list[Cell]]:
     cells = defaultdict(list)
-    proposals = proposals_of(study, ai).order_by("id")
+    proposals = Proposal.objects.filter(image__in=images, ai=ai).order_by("id")
     for image, x, y, score in proposals.values_list("image", "x", "y", "score"):
         cells[image].append(Cell(x, y, score=score))
-    return {image: cells[image.pk] for image in study.images.filter(withdrawn=False)}
+    return {image: cells[image.pk] for image in images}
 
 
 def score_summary(
-    cells: dict[Image, list[Cell]], thresholds: Sequence[float] | None
+    given: Iterable[float | None], thresholds: Sequence[float] | None
 ) -> ScoreSummary | None:
-    scores = np.array([c.score for found in cells.values() for c in found if c.score is not None])
+    scores = np.array([score for score in given if score is not None])
     if not len(scores):
         return None
     # From 0 to 1 at least, so that scores and thresholds on different scales look it.
     ends = [0, 1, scores.min(), scores.max(), *(thresholds or ())]
     low, high = float(min(ends)), float(max(ends))
 
-    def per_cent(value: float) -> float:
-        return round((value / 2 - low / 2) / (high / 2 - low / 2) * 100, 6)
+    def per_cent(value: Any) -> Any:
+        return np.round((value / 2 - low / 2) / (high / 2 - low / 2) * 100, 6)
 
-    counts, edges = np.histogram([per_cent(score) for score in scores], _BARS, (0, 100))
+    counts, edges = np.histogram(per_cent(scores), _BARS, (0, 100))
     heights = np.ceil(100 * counts / counts.max())
     levels = [
-        Level(name, bar, int((scores >= bar).sum()), per_cent(bar))
+        Level(name, bar, int((scores >= bar).sum()), float(per_cent(bar)))
         for name, bar in zip(SENSITIVITIES, thresholds or (), strict=False)
     ]
     return ScoreSummary(

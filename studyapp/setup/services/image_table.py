@@ -39,7 +39,7 @@ def image_table_apply(*, study: Study, table: Path) -> Applied:
     check_new_cases(study, {thing: row.case for thing, row in pairs if row.case != row.name})
     for thing, row in pairs:
         _apply(thing, row)
-    listed = [thing for thing, _ in pairs]
+    listed = {thing for thing, _ in pairs}
     slides = {thing.name for thing in listed if isinstance(thing, Material)}
     others = [
         t for t in things if t not in listed and getattr(t, "extra", {}).get("slide") not in slides

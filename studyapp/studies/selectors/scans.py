@@ -45,7 +45,7 @@ def images_lacking_scans(study: Study) -> dict[str, list[Image]]:
     in_practice = {
         name for n in protocol.stage_numbers for name in scans_read(protocol, n, practice=True)
     }
-    images = list(study.images.filter(withdrawn=False))
+    images = study.images.filter(withdrawn=False)
     return {
         name: [
             image

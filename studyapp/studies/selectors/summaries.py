@@ -48,6 +48,8 @@ class Summary:
     reads_truth: bool = False
     # It is given a routed stage's images, and reads their cells and what `routing_basis` covers.
     of_cells: bool = False
+    # A quick stamp of whatever else `compute` reads.
+    rests_on: Callable[[Study], object] | None = None
 
     @property
     def reads_readings(self) -> bool:
@@ -112,7 +114,8 @@ class StudyState:
     def basis(self, summary: Summary) -> str:
         facts = self._basis_with_truth if summary.reads_truth else self._basis
         routing = [self.routing_basis] if summary.of_cells else []
-        return json_hash([facts, summary.by, summary.images_a_part, *routing])
+        more = [summary.rests_on(self.study)] if summary.rests_on else []
+        return json_hash([facts, summary.by, summary.images_a_part, *routing, *more])
 
     def revisions(self, summary: Summary) -> list[tuple[int, int]]:
         if summary.of_cells:

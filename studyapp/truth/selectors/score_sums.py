@@ -1,14 +1,17 @@
 """Each sitting's hits, false marks and misses. Readers reach this only through their feedback."""
 
 from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from studyapp.analysis.matching.scoring import Counts
-from studyapp.models import Reading, Sitting, Study
+from studyapp.models import Reading, Sitting, Study, TruthVersion
 from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
-from studyapp.truth.selectors.scores import counts_by_reading, scored
+from studyapp.truth.selectors.scores import outcomes, scored
+from studyapp.truth.selectors.versions import scores_marks
 
 
 class Scored(NamedTuple):
@@ -18,11 +21,14 @@ class Scored(NamedTuple):
     condition: str
     # They are first passes, and the second has been read too.
     are_revised: bool
+    pass_number: int
 
 
-def _scores(study: Study, readings: QuerySet[Reading]) -> Parts:
-    """In each part, rows of condition, `are_revised`, hits, false marks and misses."""
-    if not study.has_truth:
+def _scores(
+    study: Study, readings: QuerySet[Reading], version: TruthVersion | None = None
+) -> Parts:
+    """In each part, rows of condition, `are_revised`, pass, hits, false marks and misses."""
+    if not scores_marks(study, version):
         return {}
     later = Reading.objects.filter(
         sitting=OuterRef("sitting"),
@@ -30,31 +36,39 @@ def _scores(study: Study, readings: QuerySet[Reading]) -> Parts:
         pass_number__gt=OuterRef("pass_number"),
         completed_at__isnull=False,
     )
-    counts = counts_by_reading(study, readings := scored(readings))
-    totals: dict[tuple[int, int, str, bool], Counts] = defaultdict(Counts)
-    for reading, sitting, image, name, is_revised in readings.values_list(
-        "id", "sitting", "image", "condition", Exists(later)
+    found = outcomes(study, readings := scored(readings), version)
+    totals: dict[tuple[int, int, str, bool, int], Counts] = defaultdict(Counts)
+    for reading, sitting, image, name, is_revised, number in readings.values_list(
+        "id", "sitting", "image", "condition", Exists(later), "pass_number"
     ):
-        if reading in counts:
-            totals[sitting, image // SCORES.images_a_part, name, is_revised] += counts[reading]
+        if reading in found:
+            part = image // SCORES.images_a_part
+            totals[sitting, part, name, is_revised, number] += found[reading].counts
     parts = defaultdict(list)
     for key, one in sorted(totals.items()):
         parts[key[:2]].append([*key[2:], one.tp, one.fp, one.fn])
     return dict(parts)
 
 
-SCORES = Summary("score sums", _scores, by="sitting", images_a_part=250, reads_truth=True)
+SCORES = Summary("sums of scores", _scores, by="sitting", images_a_part=250, reads_truth=True)
 
 
 def score_sums(
-    state: StudyState, *, only: Sitting | None = None, most: int | None = None
+    state: StudyState,
+    *,
+    only: Sitting | None = None,
+    most: int | None = None,
+    version: TruthVersion | None = None,
 ) -> dict[Scored, Counts]:
-    """For `most`, see `summary_of`."""
-    sums: dict[tuple[int, str, bool], list[int]] = defaultdict(lambda: [0, 0, 0])
-    parts = summary_of(state, SCORES, only=only.pk if only else None, most=most)
+    """By that version of the truth, or the one in force. For `most`, see `summary_of`."""
+    not_kept = replace(SCORES, name="", compute=partial(_scores, version=version))
+    sums: dict[tuple[int, str, bool, int], list[int]] = defaultdict(lambda: [0, 0, 0])
+    parts = summary_of(
+        state, not_kept if version else SCORES, only=only.pk if only else None, most=most
+    )
     for (sitting, _), rows in parts.items():
-        for name, are_revised, tp, fp, fn in rows:
-            own = sums[sitting, name, are_revised]
+        for name, are_revised, number, tp, fp, fn in rows:
+            own = sums[sitting, name, are_revised, number]
             own[:] = own[0] + tp, own[1] + fp, own[2] + fn
     return {Scored(*key): Counts(*own) for key, own in sums.items()}
 

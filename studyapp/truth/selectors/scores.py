@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
-import numpy as np
 from django.db.models import QuerySet
 
-from studyapp.analysis.data import Reference
 from studyapp.analysis.matching.scope import Scope
-from studyapp.analysis.matching.scoring import Comparison, Counts, compare, count_each
+from studyapp.analysis.matching.scoring import (
+    Comparison,
+    Outcome,
+    compare,
+    whole_image_outcomes,
+)
 from studyapp.domain.counting_area import Area
 from studyapp.domain.orientation import Box, Point
 from studyapp.models import Mark, Reading, Study, TruthVersion
@@ -101,16 +104,6 @@ class _Scoring:
             self.marks[reading], truth, self.radius_um / mpp, self.equivocal[image], scope
         )
 
-    def count_whole(self, readings: list[int], image: int, mpp: float) -> list[Counts]:
-        own, cells = [self.marks[pk] for pk in readings], self.sure[image] + self.equivocal[image]
-        is_sure = np.arange(len(cells)) < len(self.sure[image])
-        return count_each(
-            np.reshape(list(chain.from_iterable(own)), (-1, 2)),
-            np.repeat(range(len(own)), list(map(len, own))),
-            len(own),
-            Reference(np.reshape(cells, (-1, 2)), is_sure, self.radius_um / mpp),
-        )
-
 
 def comparisons(
     study: Study, readings: QuerySet[Reading], version: TruthVersion | None = None
@@ -123,16 +116,19 @@ def comparisons(
     return {row[0]: scoring.compare(*row) for row in scoring.listed}
 
 
-def counts_by_reading(
+def outcomes(
     study: Study, readings: QuerySet[Reading], version: TruthVersion | None = None
-) -> dict[int, Counts]:
-    """The counts of `comparisons`. Readings of one whole image are matched together."""
-    scoring, counts, whole = _Scoring(study, readings, version), {}, defaultdict(list)
+) -> dict[int, Outcome]:
+    """The outcomes of `comparisons`. Readings of whole images are matched together."""
+    scoring, found = _Scoring(study, readings, version), {}
+    whole: dict[float, dict[int, tuple[int, list[Point]]]] = defaultdict(dict)
     for reading, image, mpp, area in scoring.listed:
-        if area or image in scoring.scopes.regions:
-            counts[reading] = scoring.compare(reading, image, mpp, area).counts
+        if area or scoring.scopes.regions.get(image):
+            found[reading] = scoring.compare(reading, image, mpp, area).outcome
         else:
-            whole[image, mpp].append(reading)
-    for (image, mpp), own in whole.items():
-        counts.update(zip(own, scoring.count_whole(own, image, mpp), strict=True))
-    return counts
+            whole[mpp][reading] = image, scoring.marks[reading]
+    for mpp, own in whole.items():
+        cells = {i: (scoring.sure[i], scoring.equivocal[i]) for i, _ in own.values()}
+        matched = whole_image_outcomes(list(own.values()), cells, scoring.radius_um / mpp)
+        found.update(zip(own, matched, strict=True))
+    return found
