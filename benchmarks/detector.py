@@ -19,7 +19,6 @@ from PIL import Image
 from benchmarks.memory import peak_mb
 from studyapp.imaging.picture import PictureSource
 from studyapp.vision.detector import Detector
-from studyapp.vision.devices import DEFAULT_BATCH
 from studyapp.vision.manifest import STARTER_MODEL
 
 FIELD_PX, WINDOW_PX, STRIDE_PX = 1600, 128, 32
@@ -56,7 +55,7 @@ def main() -> None:
     parser.add_argument("--mpp", type=float, default=0.25)
     parser.add_argument("--model", type=Path, default=STARTER_MODEL)
     parser.add_argument("--device")
-    parser.add_argument("--batch-size", type=int, default=DEFAULT_BATCH)
+    parser.add_argument("--batch-size", type=int)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument(
         "--cpu-time", action="store_true", help="one thread's CPU time, for a machine that is busy"

@@ -30,7 +30,7 @@ from studyapp.vision.network import (
 )
 from studyapp.vision.peaks import HALO_PX, find_peaks, padded, suppress
 from studyapp.vision.resampling import Pixels, Resampled
-from studyapp.vision.search import Corner, Progress, SavedSearch, Scored, search
+from studyapp.vision.search import Corner, Progress, SavedSearch, Scored, search, side_by_side
 from studyapp.vision.tissue import TissueMask
 
 DEFAULT_TILE_PX = 512
@@ -100,11 +100,11 @@ class Detector:
         tile_px: int = DEFAULT_TILE_PX,
         tuned: bool = True,
     ) -> None:
-        batch_size = usual_batch_size() if batch_size is None else batch_size
+        self.device = choose_device(device)
+        batch_size = usual_batch_size(self.device) if batch_size is None else batch_size
         if batch_size < 1:
             raise InputError(f"The batch size is {batch_size}. It must be at least 1.")
         self.manifest = read_manifest(folder)
-        self.device = choose_device(device)
         # A search's threads read tiles side by side, but a GPU has room for one batch.
         self._turn = threading.Lock() if self.device.type == "cuda" else nullcontext()
         self.batch_size = batch_size
@@ -230,11 +230,13 @@ class Detector:
         lefts, tops = self._tile_starts(image.width), self._tile_starts(image.height)
         # One tile stays in a CPU's cache; a GPU wants many.
         at_once = max(1, self.batch_size // _WINDOWS_PER_TILE) if self.device.type == "cuda" else 1
+
+        def read(corner: Corner) -> Pixels:
+            left, top = corner
+            return image.read(left - HALO_PX, top - HALO_PX, padded(lefts.step), padded(tops.step))
+
         for batch in batches(iter(corners), at_once):
-            tiles = [
-                image.read(left - HALO_PX, top - HALO_PX, padded(lefts.step), padded(tops.step))
-                for left, top in batch
-            ]
+            tiles = side_by_side(read, batch)
             with self._turn, torch.no_grad(), self.autocast():
                 logits = self.networks.proposer(as_rgb(tiles, self.device))
             peaks = find_peaks(logits, self.manifest.gate)

@@ -15,7 +15,8 @@ from torch.nn import functional
 from studyapp.domain.device_names import AUTO, DEVICE_VARIABLE, asked_device
 from studyapp.domain.errors import InputError
 
-DEFAULT_BATCH = 32
+# Windows in a batch. A GPU takes about as long over a few as over a few hundred.
+USUAL_BATCH = {"cpu": 32, "cuda": 256}
 _CPU = torch.device("cpu")
 # The oldest NVIDIA driver for each major version of CUDA.
 _DRIVERS = {"12": 525, "13": 580}
@@ -38,8 +39,12 @@ class Tried(NamedTuple):
 @dataclass
 class _Attempt:
     tried: Tried
-    batch_size: int = DEFAULT_BATCH
+    halvings: int = 0
     used_batches: bool = False
+
+    @property
+    def batch_size(self) -> int:
+        return USUAL_BATCH[self.tried.device.type] // 2**self.halvings
 
 
 _attempt: ContextVar[_Attempt | None] = ContextVar("attempt", default=None)
@@ -52,10 +57,10 @@ def choose_device(name: str | None = None) -> torch.device:
     return try_device(name).device
 
 
-def usual_batch_size() -> int:
+def usual_batch_size(device: torch.device) -> int:
     """Smaller once the `run_on_device` around it has met a full card."""
     if (attempt := _attempt.get()) is None:
-        return DEFAULT_BATCH
+        return USUAL_BATCH[device.type]
     attempt.used_batches = True
     return attempt.batch_size
 
@@ -92,7 +97,7 @@ def run_on_device(work: Callable[[], object], announce: Callable[[str], object])
     attempt = _Attempt(try_device())
     while True:
         smaller = f", in batches of {attempt.batch_size} for want of memory"
-        announce(str(attempt.tried) + smaller * (attempt.batch_size < DEFAULT_BATCH))
+        announce(str(attempt.tried) + (smaller if attempt.halvings else ""))
         token = _attempt.set(attempt)
         try:
             work()
@@ -105,7 +110,7 @@ def run_on_device(work: Callable[[], object], announce: Callable[[str], object])
         if attempt.tried.device != _CPU:
             _free_the_card()
         if attempt.used_batches and attempt.batch_size > 1:
-            attempt = _Attempt(attempt.tried, attempt.batch_size // 2)
+            attempt = _Attempt(attempt.tried, attempt.halvings + 1)
             logger.warning("Out of memory; trying batches of %s", attempt.batch_size)
         elif attempt.tried.device == _CPU:
             raise InputError(f"The machine's {_FULL}")

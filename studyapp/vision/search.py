@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 
@@ -17,6 +18,7 @@ _TILES_A_STRETCH = 16
 # With fewer, most threads would stand idle while the last ones finish.
 _STRETCHES_A_THREAD = 4
 
+T = TypeVar("T")
 Corner = tuple[int, int]
 Scored = tuple[int, int, float]
 """A peak's place in the model frame, and its logit."""
@@ -68,6 +70,14 @@ def search(
             if progress:
                 progress(done, len(corners))
     return [peak for start in starts for peak in found[start]]
+
+
+def side_by_side(read: Callable[[Corner], T], corners: Sequence[Corner]) -> list[T]:
+    """Reads tiles on the cores that this thread may use. A GPU would wait for one after another."""
+    if (count := min(torch.get_num_threads(), len(corners))) < 2:
+        return list(map(read, corners))
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(read, corners))
 
 
 @contextmanager

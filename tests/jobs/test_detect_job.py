@@ -26,7 +26,6 @@ from studyapp.studies.selectors.assistant import assistant_hash, assistant_is_co
 from studyapp.vision.bank import build_bank
 from studyapp.vision.detector import Detection as Detected
 from studyapp.vision.detector import Detector
-from studyapp.vision.devices import DEFAULT_BATCH
 from studyapp.vision.manifest import STARTER_MODEL, read_manifest
 from tests.jobs.drawn import write_detector_study
 from tests.support import bring_to, make_reader, make_study, read_csv, run_open_jobs, write_csv
@@ -106,17 +105,18 @@ def test_withdrawing_the_bad_image_lets_the_stage_open(tmp_path):
 @pytest.mark.enough_on_sqlite
 def test_out_of_memory_halves_the_batch_until_it_fits(tmp_path, monkeypatch):
     study_create(path=write_detector_study(tmp_path, images=2))
+    monkeypatch.setenv("METAPHASE_DEVICE", "cpu")
     tried, detect = [], Detector.detect
 
     def with_little_memory(detector, *args):
         tried.append(detector.batch_size)
-        if detector.batch_size > DEFAULT_BATCH // 4:
+        if detector.batch_size > 8:
             raise torch.OutOfMemoryError("CUDA out of memory")
         return detect(detector, *args)
 
     monkeypatch.setattr(Detector, "detect", with_little_memory)
     run_open_jobs()
-    assert tried == [DEFAULT_BATCH // n for n in (1, 2, 4, 4)]
+    assert tried == [32, 16, 8, 8]
     assert Job.objects.values_list("state", "device").get() == (
         "done",
         "CPU, in batches of 8 for want of memory",

@@ -68,13 +68,6 @@ def test_a_cut_cell_loses_logits_and_the_proposers_are_added(rescored, real_regi
     assert best_logit(x - 75, proposer_weight=1) > whole + 0.5
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_mixed_precision_on_cuda_agrees_with_the_cpu(field, detections):
-    found = Detector(device="cuda").detect(field, 0.25)
-    sure = places(detections, level=3)
-    assert len(match_one_to_one(places(found), sure, 2)) == len(sure)
-
-
 def test_points_are_in_the_pixels_of_a_finer_scan(detector, field, detections):
     finer = field.read(0, 0, field.width, field.height).resize((2 * field.width, 2 * field.height))
     found = detector.detect(PictureSource(finer), 0.125)

@@ -5,7 +5,6 @@ import torch
 
 from studyapp.domain.errors import InputError
 from studyapp.settings.variables import check_device
-from studyapp.vision import devices
 from studyapp.vision.devices import choose_device, run_on_device, try_device, usual_batch_size
 from tests.vision.stand_in_gpu import stand_in_gpu
 
@@ -80,13 +79,13 @@ def test_work_that_never_fits_goes_to_the_cpu_unless_the_gpu_was_asked_for(
 
     def work():
         if choose_device().type == "cuda":
-            sizes.append(usual_batch_size() if in_batches else None)
+            sizes.append(usual_batch_size(choose_device()) if in_batches else None)
             raise error
 
     run_on_device(work, said.append)
-    assert sizes == ([32, 16, 8, 4, 2, 1] if in_batches else [None])
+    assert sizes == ([256, 128, 64, 32, 16, 8, 4, 2, 1] if in_batches else [None])
     assert said[0] == "Stand-in card (cuda)" and said[-1].startswith("CPU. The GPU's memory is")
-    assert usual_batch_size() == devices.DEFAULT_BATCH
+    assert usual_batch_size(torch.device("cuda")) == 256
     monkeypatch.setenv("METAPHASE_DEVICE", "cuda")
     with pytest.raises(InputError, match="memory is full"):
         run_on_device(work, said.append)

@@ -16,6 +16,7 @@ from studyapp.vision.manifest import STARTER_MODEL, WEIGHTS_FILE, Seen, read_man
 from studyapp.vision.network import load_networks
 from studyapp.vision.training.batches import Batches
 from studyapp.vision.training.hard_negatives import mine
+from studyapp.vision.training.pasting import pasted
 from studyapp.vision.training.pixel_pool import CLEARANCE_PX, Pool
 from studyapp.vision.training.settings import Settings
 from studyapp.vision.training.shortcuts import spare_depthwise_gradients
@@ -137,6 +138,16 @@ def test_augmentation_keeps_mitoses_in_the_middle_and_negatives_off_it(dot_patch
     darkness = 1 - batch.rgb[..., 30:34, 30:34].mean((1, 2, 3))
     assert darkness[:35].min() > 0.6
     assert darkness[35:94].max() < 0.4  # The last six are drawn decoys.
+
+
+def test_pasting_keeps_the_cell_and_changes_what_lies_around_it():
+    torch.manual_seed(0)
+    rgb, other = torch.full((200, 3, 80, 80), 0.5), torch.full((200, 3, 80, 80), 0.6)
+    rgb[..., 38:42, 58:62] = 0
+    mixed = pasted(rgb, torch.tensor([[20.0, 0]]).expand(200, -1), other)
+    moved = (mixed[:, 0, 40, 5] - 0.6).abs() < 0.01
+    assert 60 < moved.sum() < 100 and torch.equal(mixed[~moved], rgb[~moved])
+    assert mixed[..., 38:42, 58:62].max() < 0.05
 
 
 def test_negatives_keep_clear_of_mitoses(dot_patches):

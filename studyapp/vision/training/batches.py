@@ -10,6 +10,7 @@ from studyapp.domain.errors import InputError
 from studyapp.vision.training.colour_augmentation import Recolour
 from studyapp.vision.training.drawn_negatives import draw_lookalikes
 from studyapp.vision.training.hard_negatives import Negatives
+from studyapp.vision.training.pasting import pasted
 from studyapp.vision.training.pixel_pool import Pool, Spots
 from studyapp.vision.training.windows import margins, uniform, warped_windows
 
@@ -72,6 +73,8 @@ class Batches:
         edges = torch.where(edges.amin(1, keepdim=True) > 0.7 * side, borrowed, edges)
 
         rgb = warped_windows(pool, spots, shifts, edges, side)
+        elsewhere = torch.randint(count, size, (size,), device=pool.device)
+        rgb = pasted(rgb, shifts, rgb[elsewhere])
         if drawn := int(size * _SHARE_OF_DRAWN):
             rgb[-drawn:] = draw_lookalikes(rgb[-drawn:])
         return Batch(self._recolour(rgb), mitoses, shifts[:count])
