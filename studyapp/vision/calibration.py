@@ -18,7 +18,7 @@ _BETAS = (0.25, 0.5, 1, 2)
 # logits. Those four get a little, which costs next to nothing where F-beta is flat.
 _LITTLE_ROOM = 0.25
 # The highest lies well under the score that most mitoses reach.
-_MOST, _ROOM = 0.9, 2.0
+_MOST, _ROOM = 0.9, 4.0
 # And it shows at least this share of those that the model finds at all.
 _LEAST_RECALL = 0.97
 # In calibrated logits, between one sensitivity and the next.

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -94,7 +94,9 @@ class Manifest:
     scoring: Scoring = Scoring()
 
     def as_json(self) -> dict[str, Any]:
-        content = asdict(self)
+        # Not `asdict`, which takes a tenth of a second to copy each image's hash.
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        content = {name: dict(vars(v)) if is_dataclass(v) else v for name, v in values.items()}
         if self.scoring == Scoring():  # A model that does not state it keeps its hash.
             del content["scoring"]
         return content

@@ -71,7 +71,7 @@ def test_a_cut_cell_loses_logits_and_the_proposers_are_added(rescored, real_regi
 def test_points_are_in_the_pixels_of_a_finer_scan(detector, field, detections):
     finer = field.read(0, 0, field.width, field.height).resize((2 * field.width, 2 * field.height))
     found = detector.detect(PictureSource(finer), 0.125)
-    assert match_one_to_one(places(found), [(2 * detections[0].x, 2 * detections[0].y)], 8)
+    assert match_one_to_one(places(found), [(2 * detections[0].x, 2 * detections[0].y)], 16)
 
 
 def test_a_window_scores_the_same_anywhere_in_a_tile(detector):

@@ -106,7 +106,7 @@ def test_the_highest_sensitivity_has_room_for_mitoses_that_score_lower():
     logits, hits = simulated(np.random.default_rng(0), 1000)
     highest = raw_thresholds(fields_of(logits, hits))[4]
     assert (logits[hits] >= highest).mean() >= 0.97
-    assert (logits[hits] - 1.9 >= highest).mean() >= 0.9
+    assert (logits[hits] - 3.9 >= highest).mean() >= 0.9
 
 
 def test_the_highest_sensitivity_follows_a_few_very_hard_mitoses():

@@ -80,7 +80,7 @@ def test_an_interrupted_run_goes_on_to_the_same_weights(trained, drawn_study, tm
 
 @pytest.mark.slow
 def test_an_averaged_model_lies_halfway_between_its_start_and_its_training(drawn_study, tmp_path):
-    images, wider = read_labelled(drawn_study), replace(BRIEF, window_px=80, learning_rate=0.01)
+    images, wider = read_labelled(drawn_study), replace(BRIEF, window_px=86, learning_rate=0.01)
     with pytest.raises(InputError, match="--average needs"):
         train(images, tmp_path, settings=wider, start_from="scratch", average=True)
     wider = replace(wider, steps=1, frozen_stages=7)
@@ -92,7 +92,7 @@ def test_an_averaged_model_lies_halfway_between_its_start_and_its_training(drawn
     )
     assert (plain - start).abs().max() > 0.002
     assert torch.allclose(mean, (start + plain) / 2, atol=2e-4)
-    assert averaged.window_px == (80 + read_manifest(STARTER_MODEL).window_px) / 2
+    assert averaged.window_px == (86 + read_manifest(STARTER_MODEL).window_px) / 2
 
 
 def test_one_case_cannot_both_train_and_validate(drawn_study, tmp_path):

@@ -16,8 +16,8 @@ class Settings:
     learning_rate: float = 5e-4
     hold_out: float = 0.2
     """The share of cases kept out of training."""
-    window_px: int = 72
-    input_px: int = 80
+    window_px: int = 78
+    input_px: int = 100
     frozen_stages: int = 0
     """How many of EfficientNet's seven stages, from the first, are left as they are."""
     seed: int = 0
