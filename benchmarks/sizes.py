@@ -2,20 +2,24 @@
 
     python -m benchmarks.sizes 300x2000 FOLDER [--checkout OLDER_CHECKOUT]
 
-The size is READERSxIMAGES or READERSxIMAGESxCELLS, with the true cells of an average image. The
-study is "large", on SQLite. FOLDER is a data folder for METAPHASE_DATA, and may be copied.
+The size is READERSxIMAGES or READERSxIMAGESxCELLS, with the true cells of an average image. It may
+end in a shape: -grades (a question, advice, cut-offs and a second scan), -slides (tiled, with a
+counting area and regions of truth) or -studies (ten empty drafts more for each reader).
+The study is "large", on SQLite. FOLDER is a data folder for METAPHASE_DATA, and may be copied.
 """
 
 import argparse
 import csv
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import Any
 
 import numpy as np
+import tifffile
 import tomli_w
 from PIL import Image, ImageDraw
 
@@ -42,13 +46,18 @@ class Size:
     readers: int
     images: int
     cells: int = USUAL_CELLS
+    shape: str = ""
 
     @classmethod
     def of(cls, text: str) -> "Size":
-        return cls(*map(int, text.split("x")))
+        numbers, _, shape = text.partition("-")
+        if shape not in SHAPES:
+            raise ValueError(shape)
+        return cls(*map(int, numbers.split("x")), shape=shape)
 
     def __str__(self) -> str:
-        return f"{self.readers}x{self.images}" + f"x{self.cells}" * (self.cells != USUAL_CELLS)
+        cells = f"x{self.cells}" * (self.cells != USUAL_CELLS)
+        return f"{self.readers}x{self.images}{cells}-{self.shape}".removesuffix("-")
 
 
 def write_csv(path: Path, header: str, rows: list[Any]) -> None:
@@ -56,11 +65,46 @@ def write_csv(path: Path, header: str, rows: list[Any]) -> None:
         csv.writer(file).writerows([header.split(","), *rows])
 
 
-def write_study(folder: Path, size: Size, **settings: Any) -> Path:
+def _with_grades(folder: Path, names: list[str]) -> dict[str, Any]:
+    rng, grades = np.random.default_rng(1), ["low", "middle", "high"]
+    for table in ("case_truth.csv", "advice.csv"):
+        rows = [(name, "severity", rng.choice(grades)) for name in names]
+        write_csv(folder / table, "image,question,value", rows)
+    (folder / "later").mkdir()
+    for name in names:
+        (folder / "later" / name).hardlink_to(folder / name)
+    return {
+        "answers": [{"name": "severity", "kind": "choice", "choices": grades}],
+        "count": {"cut_offs": [4]},
+        "truth": {"answers": "case_truth.csv"},
+        "ai": {"advice": "advice.csv"},
+        "scans": [{"name": "later", "folder": "later"}],
+        "conditions": [{"name": "rescanned", "scan": "later"}],
+        "stages": [STAGES[0] | {"condition": "rescanned"}, STAGES[1]],
+    }
+
+
+def _as_slides(folder: Path, names: list[str]) -> dict[str, Any]:
+    regions = [(name, 0, 0, 0.9 * SIDE_UM, SIDE_UM) for name in names]
+    write_csv(folder / "truth_regions.csv", "image,x,y,width,height", regions)
+    count = {"area_mm2": 0.1, "cut_offs": [4], "placed_by": "reader"}
+    return {"images": {"slides": ["*.tif"]}, "count": count}
+
+
+# What each adds to the study file.
+SHAPES: dict[str, Callable[[Path, list[str]], dict[str, Any]]] = {
+    "grades": _with_grades,
+    "slides": _as_slides,
+    **dict.fromkeys(("", "studies"), lambda folder, names: {}),
+}
+
+
+def write_study(folder: Path, size: Size) -> Path:
     """Drawn dots at 1 µm a pixel, with truth and scored proposals. One more is for practice."""
     folder.mkdir(parents=True)
     rng, side = np.random.default_rng(0), max(SIDE_UM, round(90 * size.cells**0.5))
-    names = [f"field-{n:04}.png" for n in range(min(size.images + 1, MAX_IMAGES))]
+    suffix = ".tif" if size.shape == "slides" else ".png"
+    names = [f"field-{n:04}{suffix}" for n in range(min(size.images + 1, MAX_IMAGES))]
     truth, proposals = [], []
     for number, name in enumerate(names):
         real = rng.poisson(size.cells)
@@ -72,7 +116,12 @@ def write_study(folder: Path, size: Size, **settings: Any) -> Path:
             score = rng.beta(5, 1.5) if index < real else rng.beta(2, 3)
             proposals.append((name, x, y, round(score, 3)))
             truth += [(name, x, y)] * (index < real)
-        picture.save(folder / name, compress_level=1)
+        if size.shape == "slides":
+            tifffile.imwrite(
+                folder / name, np.asarray(picture), tile=(128, 128), compression="jpeg"
+            )
+        else:
+            picture.save(folder / name, compress_level=1)
     cases = [f"case-{n // IMAGES_A_CASE:.0f}" for n in range(len(names) - 1)]
     rows = [(name, case, 1) for name, case in zip(names, ["practice", *cases], strict=True)]
     write_csv(folder / "images.csv", "image,case,mpp", rows)
@@ -88,7 +137,9 @@ def write_study(folder: Path, size: Size, **settings: Any) -> Path:
         "ai": {"table": "ai.csv", "thresholds": THRESHOLDS},
         "stages": STAGES,
     }
-    (path := folder / "study.toml").write_text(tomli_w.dumps(study | settings), "utf-8")
+    for key, more in SHAPES[size.shape](folder, names).items():
+        study[key] = study.get(key, {}) | more if isinstance(more, dict) else more
+    (path := folder / "study.toml").write_text(tomli_w.dumps(study), "utf-8")
     return path
 
 
@@ -109,7 +160,8 @@ def build(data: Path, size: Size, checkout: Path = CHECKOUT) -> None:
     """The study's source files stay in `data`/source."""
     file = write_study(data / "source", size)
     run_inside(checkout, data, ["-m", "studyapp", "study", "create", file])
-    made = run_inside(checkout, data, ["-m", "benchmarks.sizes_readings", size.readers])
+    drafts = 10 * size.readers * (size.shape == "studies")
+    made = run_inside(checkout, data, ["-m", "benchmarks.sizes_readings", size.readers, drafts])
     (data / "made.json").write_text(made)
 
 

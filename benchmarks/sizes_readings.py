@@ -101,10 +101,36 @@ class Filler:
             [json.dumps(list(reading_of.values()))],
         )
         self.db.execute(_EVENTS)
+        self.answer_and_place(list(reading_of.values()))
         self.db.execute("DROP TABLE temp.just_read")
         if not leave:
             sitting.finished_at = sitting.started_at + timedelta(seconds=seconds.sum())
             sitting.save()
+
+    def answer_and_place(self, readings: list[int]) -> None:
+        """Any answers are at random, and any counting area is in the middle. Neither is logged."""
+        protocol, just_read = self.study.protocol, "(SELECT id FROM temp.just_read)"
+        for question in getattr(protocol, "answers", ()):
+            self.db.executemany(
+                "INSERT INTO studyapp_answer (reading_id, question, value) VALUES (?, ?, ?)",
+                zip(
+                    readings,
+                    repeat(question.name),
+                    self.rng.choice(question.choices, len(readings)).tolist(),
+                ),
+            )
+        if getattr(protocol, "count", None) and (
+            area := protocol.central_area(1, (self.side,) * 2)
+        ):
+            self.db.execute(
+                f"UPDATE studyapp_reading SET area = ? WHERE id IN {just_read}",
+                [json.dumps(area._asdict())],
+            )
+            self.db.execute(
+                "UPDATE studyapp_mark SET inside = x - ? BETWEEN 0 AND ? AND y - ? BETWEEN 0 AND ? "
+                f"WHERE reading_id IN {just_read}",
+                [area.x, area.width, area.y, area.height],
+            )
 
     def copy_sitting(self, model: Any, reader: Any) -> Any:
         from studyapp.models import Reading
@@ -144,7 +170,7 @@ class Filler:
         return first
 
 
-def main(readers: int) -> dict[str, Any]:
+def main(readers: int, drafts: int) -> dict[str, Any]:
     from django.conf import settings
     from django.contrib.auth.models import User
     from django.db import connection, transaction
@@ -162,6 +188,9 @@ def main(readers: int) -> dict[str, Any]:
     owner, client = User.objects.create_superuser(OWNER), Client()
     study.members.add(owner, through_defaults={"role": "owner"})
     client.force_login(owner)
+    for number in range(drafts):
+        draft = {"title": f"Draft {number}", "template": "default"}
+        assert client.post("/new-study", draft, headers={"Host": "127.0.0.1"}).status_code == 302
     return {
         "rows": {model.__name__: model.objects.count() for model in (Reading, Mark, Event)},
         "owner": {settings.SESSION_COOKIE_NAME: client.session.session_key},
@@ -174,4 +203,4 @@ if __name__ == "__main__":
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.settings"
     django.setup()
-    print(json.dumps(main(int(sys.argv[1]))))
+    print(json.dumps(main(*map(int, sys.argv[1:]))))

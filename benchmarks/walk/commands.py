@@ -35,7 +35,7 @@ COMMANDS = {
     "convert": Use("{data}/source/truth.csv --out {out}/truth.csv"),
     "study import": Use("{out}/export --slug again", "study export"),
     "study links": Use("large"),
-    "study amend": Use("large --withdraw-image field-0002.png --reason Blurred"),
+    "study amend": Use("large --pixel-size 0.9 --reason Measured"),
     "study close": Use("large --yes"),
     "study lock": Use("large --yes"),
     "study archive": Use("large --out {out}/archive.zip"),

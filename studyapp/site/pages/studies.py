@@ -6,8 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from studyapp.models import Membership, Role
+from studyapp.models import Membership, Role, Study
+from studyapp.studies.pages.paging import searched_page
 from studyapp.studies.selectors.access import studies_of
+
+
+def _known_as(study: Study) -> list[str]:
+    return [study.slug, study.protocol.title]
 
 
 @require_safe
@@ -23,8 +28,6 @@ def studies(request: HttpRequest) -> HttpResponse:
     )
     listed = studies_of(request.user, Role.values).annotate(enrolled=enrolled)
     roles = dict(Membership.objects.filter(user=request.user.pk).values_list("study", "role"))
-    rows = [
-        (study, Role(roles[study.pk]) if study.pk in roles else None)
-        for study in listed.order_by("-created_at")
-    ]
-    return render(request, "site/studies.html", {"studies": rows})
+    page = searched_page(request, listed.order_by("-created_at"), _known_as)
+    rows = [(study, Role(roles[study.pk]) if study.pk in roles else None) for study in page]
+    return render(request, "site/studies.html", {"studies": rows, "page": page})
