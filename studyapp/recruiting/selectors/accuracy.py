@@ -48,7 +48,7 @@ def accuracy_table(study: Study) -> AccuracyTable:
     whose = {row[0]: row[1:] for row in sittings.values_list("id", "reader", "stage")}
     finished = set(sittings.exclude(finished_at=None).values_list("reader", "stage"))
     counts: dict[tuple[int, int, str], Counts] = defaultdict(Counts)
-    for (sitting, name, _), own in sums.items():
+    for (sitting, name, *_), own in sums.items():
         if sitting in whose:  # Else its reader has just been erased.
             counts[*whose[sitting], name] += own
     parts, readers = _parts(study), study.readers.defer("answers", "cases")
