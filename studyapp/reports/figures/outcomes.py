@@ -223,12 +223,16 @@ def _bland_altman(results: Results, question: Question) -> Iterator[Figure]:
     )
     panels, is_crowded = [], False
     for condition, heights in zip(limits["condition"], np.asarray(lines), strict=True):
-        shown = points[points["condition"] == condition]
-        shown = shown[["unit", "value", "other", "middle", "gap"]].drop_duplicates()
-        if len(shown) > _MOST_DOTS:
-            shown, is_crowded = _one_on_each_spot(shown, is_count), True
+        every = points[points["condition"] == condition][
+            ["unit", "value", "other", "middle", "gap"]
+        ]
+        shown, shades = every.drop_duplicates(), {}
         style = {"color": _colour(results, condition), "size": 22, "opacity": 0.55}
-        layers = [p.layer(shown, "circle", style, x=x, y=y, tooltip=tooltip)]
+        if len(shown) > _MOST_DOTS:
+            shown, is_crowded = _one_on_each_spot(every, is_count), True
+            style["opacity"] = 1
+            shades["fillOpacity"] = {"field": "shade", "type": "quantitative", "scale": None}
+        layers = [p.layer(shown, "circle", style, x=x, y=y, tooltip=tooltip, **shades)]
         panels.append(
             _panel(c.label(results, condition), [*layers, *_limits(heights, is_count)], 245, 190)
         )
@@ -241,7 +245,7 @@ def _bland_altman(results: Results, question: Question) -> Iterator[Figure]:
         f"{gap}. The solid line is the mean, and the dashed lines are the 95% limits of agreement. "
     )
     alike = "Answers that lie close" if is_crowded else f"Equal answers on one {_unit(question)}"
-    caption += f"{alike} share a dot."
+    caption += f"{alike} share a dot{', which is darker for more' * is_crowded}."
     if question.name == COUNT and len(results.data.equivocal):
         caption += " The dots take the truth as its sure cells; the lines allow for equivocal ones."
     yield _figure(
@@ -255,7 +259,9 @@ def _one_on_each_spot(dots: pd.DataFrame, is_count: bool) -> pd.DataFrame:
     if is_count:
         places = np.log(places + np.array([1, 0]))
     spots = ((places - places.min()) / np.ptp(places, axis=0).clip(1e-9) * [50, 40]).round()
-    return dots[~spots.duplicated().to_numpy()]
+    many = spots.groupby(["middle", "gap"])["gap"].transform("size").to_numpy()
+    shade = 0.15 + 0.85 * np.sqrt((many - 1) / many.max())
+    return dots.assign(shade=shade)[~spots.duplicated().to_numpy()]
 
 
 def _gap_axis(gaps: np.ndarray, is_ratio: bool) -> Spec:
