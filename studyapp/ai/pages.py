@@ -74,7 +74,7 @@ def image_page(request: HttpRequest, study: Study, position: int) -> HttpRespons
     radius_px = study.protocol.target.radius_um / image.mpp
     scope, points = Scopes(study).of(image.pk), [(p.x, p.y) for p in shown]
     compared = compare(points, truth, radius_px, equivocal, scope=scope)
-    covered = scope.contains(points)
+    covered = scope(points)
     own_cards = Card.objects.filter(proposal__in=shown[:MOST_LISTED])
     cards = {card.proposal_id: card for card in own_cards}
     spots = [DenseArea(*spot) for spot in hot_spots(image, ai.name)]

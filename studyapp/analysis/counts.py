@@ -53,5 +53,5 @@ def true_cells_met(data: StudyData, truth: pd.DataFrame) -> Array:
         data.rows_by_image(truth), data.rows_by_image(data.readings), strict=True
     ):
         scopes = [data.scopes[reading] for reading in data.readings.index[rows]] or [EVERYWHERE]
-        met.append(np.mean([scope.contains(xy[cells]).sum() for scope in scopes]))
+        met.append(np.mean([scope(xy[cells]).sum() for scope in scopes]))
     return np.array(met)

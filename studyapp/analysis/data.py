@@ -349,7 +349,7 @@ class StudyData:
             return self.marks
         inside, xy = np.ones(len(self.marks), bool), points_of(self.marks)
         for reading, rows in self.marks.groupby("reading").indices.items():
-            inside[rows] = Scope(self.areas.get(reading)).contains(xy[rows])
+            inside[rows] = Scope(self.areas.get(reading))(xy[rows])
         return self.marks[inside]
 
     @cached_property

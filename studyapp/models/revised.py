@@ -32,7 +32,9 @@ class Revised(models.Model):
         abstract = True
 
     def save(self, **options: Any) -> None:
-        if not self._state.adding:
+        if self.pk is None:
+            self.revision = None
+        else:
             self.revision = self.next_revision()
             if fields := options.get("update_fields"):
                 options["update_fields"] = [*fields, "revision"]

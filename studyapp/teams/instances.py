@@ -77,15 +77,15 @@ class LabelledField:
         return scored
 
     def in_area_of(self, reader: int, xy: ArrayLike) -> Array:
-        return Scope(self.areas.get(reader)).contains(xy)
+        return Scope(self.areas.get(reader))(xy)
 
     def in_any_area(self, xy: ArrayLike) -> Array:
-        return np.any([Scope(area).contains(xy) for area in self.areas.values() or [None]], axis=0)
+        return np.any([Scope(area)(xy) for area in self.areas.values() or [None]], axis=0)
 
     @property
     def targets(self) -> int:
         """The true cells that can be learnt from."""
-        covered = Scope.of(None, self.regions).contains(self.truth)
+        covered = Scope.of(None, self.regions)(self.truth)
         return int((covered & self.in_any_area(self.truth)).sum())
 
 

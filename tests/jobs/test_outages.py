@@ -262,6 +262,7 @@ def quick_analysis(monkeypatch):
     monkeypatch.setattr(analyses, "read_study_data", lambda folder, **options: data)
     monkeypatch.setattr(analyses, "analyze", lambda *args, **options: None)
     monkeypatch.setattr(analyses, "write_results", write_results)
+    monkeypatch.setattr(analyses, "_write_by_image", lambda *args: None)
 
 
 def test_a_commit_whose_answer_is_lost_keeps_its_files_and_is_not_made_again(

@@ -2,6 +2,7 @@
 import { confirmBeforeSending, copyOnClick, ignoreSecondPress } from "../pages/buttons";
 import {
   disableKeepWhileStale,
+  fillListsWhenUsed,
   measureDisplay,
   passTokenFromFragment,
   refuseLargeFiles,
@@ -14,6 +15,7 @@ measureDisplay();
 tickAll();
 refuseLargeFiles();
 disableKeepWhileStale();
+fillListsWhenUsed();
 copyOnClick();
 confirmBeforeSending();
 ignoreSecondPress();

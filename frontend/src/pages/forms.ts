@@ -63,3 +63,19 @@ export function disableKeepWhileStale(): void {
     document.querySelector("[data-stale]")?.replaceChildren("The preview does not show this yet.");
   });
 }
+
+/** Gives a list the options of the template that `data-options` names, when it is first used. */
+export function fillListsWhenUsed(): void {
+  for (const list of document.querySelectorAll<HTMLSelectElement>("select[data-options]")) {
+    const fill = () => {
+      const options = document.getElementById(list.dataset.options ?? "");
+      if (!(options instanceof HTMLTemplateElement)) return;
+      const chosen = list.value;
+      list.replaceChildren(options.content.cloneNode(true));
+      list.value = chosen;
+      delete list.dataset.options;
+    };
+    list.addEventListener("pointerdown", fill);
+    list.addEventListener("focus", fill);
+  }
+}

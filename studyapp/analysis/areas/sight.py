@@ -51,7 +51,7 @@ def _is_seen(
     scope: Scope, views: Sequence[Viewport], marks: Array, radius_px: float, points: ArrayLike
 ) -> Array:
     xy = np.asarray(points, float).reshape(-1, 2)
-    if not (inside := scope.contains(xy)).any():
+    if not (inside := scope(xy)).any():
         return inside
     seen = were_seen(xy[inside], views)
     seen[near_pairs(xy[inside], marks, radius_px)[:, 0]] = True

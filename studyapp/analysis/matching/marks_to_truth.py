@@ -225,9 +225,9 @@ def _nearest(distance: Array, has_partner: Array) -> Array:
 
 def are_right(xy: Array, reference: Reference, rule: Rule, scope: Scope = EVERYWHERE) -> Array:
     """For each point: 1 for a hit, 0 for a false one, NaN on an equivocal cell or out of scope."""
-    right = np.where(scope.contains(xy), 0, np.nan)
+    right = np.where(scope(xy), 0, np.nan)
     pairs = matched_pairs(xy, reference, rule) if len(xy) else []
-    scored = reference.sure & scope.contains(reference.xy)
+    scored = reference.sure & scope(reference.xy)
     # A point that reaches cells of both kinds is a hit, so those come last.
     for point, truth in sorted(pairs, key=lambda pair: scored[pair[1]]):
         right[point] = 1 if scored[truth] else np.nan

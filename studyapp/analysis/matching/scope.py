@@ -28,17 +28,13 @@ class Scope(NamedTuple):
     def of(cls, area: Area | None, regions: Iterable[Box]) -> Self:
         return cls(area, tuple(Area("rectangle", *box) for box in regions))
 
-    def contains(self, points: ArrayLike) -> NDArray[np.bool_]:
-        """For each row of x and y."""
+    def __call__(self, points: ArrayLike) -> NDArray[np.bool_]:
+        """For each row of x and y: whether it lies in the scope, which is thus a `Where`."""
         x, y = np.asarray(points, float).reshape(-1, 2).T
         inside = np.full(len(x), not self.regions)
         for region in self.regions:
             inside |= region.contains(x, y)
         return inside & self.area.contains(x, y) if self.area else inside
-
-    def __call__(self, points: ArrayLike) -> NDArray[np.bool_]:
-        """A scope is a `Where`."""
-        return self.contains(points)
 
     def widened(self, margin_px: float) -> "Scope":
         def wider(one: Area) -> Area:

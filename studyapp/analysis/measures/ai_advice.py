@@ -57,7 +57,7 @@ def proposals_in(data: StudyData, readings: pd.DataFrame, thresholds: Array) -> 
     for proposals, own in zip(rows, data.rows_by_image(readings), strict=True):
         shown = scores[proposals] >= thresholds[own, None]
         for row, reading in enumerate(numbers[own].tolist() if data.areas else ()):
-            shown[row] &= Scope(data.areas.get(reading)).contains(xy[proposals])
+            shown[row] &= Scope(data.areas.get(reading))(xy[proposals])
         counts[own] = shown.sum(axis=1)
     return counts
 

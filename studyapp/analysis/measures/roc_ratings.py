@@ -65,7 +65,7 @@ def ratings(data: StudyData, panel: Panel, *, partial: bool = False) -> Ratings:
         Scope(None, data.regions.get(name, ())) for name in data.images["image"].iloc[complete]
     ]
     scored = [
-        data.references[image].sure & scope.contains(data.references[image].xy)
+        data.references[image].sure & scope(data.references[image].xy)
         for image, scope in zip(complete, scopes, strict=True)
     ]
     lesions = np.array([some.sum() for some in scored], int)
@@ -90,7 +90,7 @@ def ratings(data: StudyData, panel: Panel, *, partial: bool = False) -> Ratings:
         rows = rows_of[image][whose[rows_of[image], 0] >= 0]
         nearest = _nearest_truth(xy[rows], data.references[image], scored[at])
         is_hit = np.append(scored[at], False)[nearest]
-        kept[rows] = is_hit | ((nearest < 0) & scopes[at].contains(xy[rows]))
+        kept[rows] = is_hit | ((nearest < 0) & scopes[at](xy[rows]))
         lesion[rows[is_hit]] = first_lesion[at] + np.cumsum(scored[at])[nearest[is_hit]] - 1
     if has_confidence:
         np.maximum.at(of_images, tuple(whose[kept].T), confidence[kept])

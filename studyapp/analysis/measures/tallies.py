@@ -86,7 +86,7 @@ def classed_hits(data: StudyData, readings: pd.DataFrame, rule: Rule) -> pd.Data
     true_classes = [data.truth["class"].to_numpy()[own] for own in data.rows_by_image(data.truth)]
     for reading, own in marks.groupby("reading").indices.items():
         image = images[own[0]]
-        scored = data.scopes[reading].contains(data.references[image].xy)
+        scored = data.scopes[reading](data.references[image].xy)
         for mark, truth in matched_pairs(xy[own], data.references[image], rule):
             if truth < len(true_classes[image]) and scored[truth]:
                 rows.append((reading, true_classes[image][truth], given[own[mark]]))

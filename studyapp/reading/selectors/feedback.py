@@ -194,6 +194,8 @@ def _disagreements(sitting: Sitting) -> Iterator[Disagreement]:
         if (result := compared.get(reading.pk)) is None:
             continue
         points = [(True, p) for p in result.missed] + [(False, p) for p in result.false_marks]
+        if not points:
+            continue
         image, picture = reading.image, reading_picture(reading)
         assert picture is not None, "glass has no picture"
         across, down = picture.width / image.width, picture.height / image.height

@@ -68,7 +68,7 @@ def reading_film(data: StudyData, image: Image, reader: str, stage: int) -> Repl
         frames.append(
             {
                 "area": state.area,
-                "count": int(Scope(state.area).contains(places).sum()),
+                "count": int(Scope(state.area)(places).sum()),
                 "seconds": seconds,
                 "kind": event.kind,
                 "viewport": viewport,

@@ -53,12 +53,16 @@ def analysis_run(*, job: Job, now: datetime) -> None:
         write_results(
             results, analysis.results_folder, pixel_files=study_pictures(study), progress=figures
         )
-        StudyByImage.write(by_image_folder(analysis), data, *outlined(data))
+        _write_by_image(analysis, data)
         flush_folder(analysis.folder)
         with job_last_step(job=job):
             study.analyses.filter(**settings).delete()
             analysis.save()
     _remove_strays(study)
+
+
+def _write_by_image(analysis: Analysis, data: StudyData) -> None:
+    StudyByImage.write(by_image_folder(analysis), data, *outlined(data))
 
 
 def exported_data(study: Study, folder: Path) -> StudyData:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from studyapp.domain.events import KeyPress
 from studyapp.models import Ask, Decision, Queue, Reader
@@ -122,7 +122,13 @@ def _is_overruled(load: int, decisions: dict[Place, Decision]) -> bool:
 def _settle(asks: QuerySet[Ask], now: datetime) -> list[Ask]:
     """Gives each the answer of the newest page that left one. Returns those that changed."""
     changed = []
-    for ask in asks.prefetch_related("decisions"):
+    # A queue may hold thousands that were answered once, or not yet.
+    counted = asks.annotate(
+        presses=Count("decisions"),
+        agreeing=Count("decisions", filter=Q(decisions__answer=F("answer"))),
+    )
+    unsettled = counted.exclude(presses=0).exclude(presses=1, agreeing=1).order_by("id")
+    for ask in unsettled.prefetch_related("decisions"):
         answers = answers_by_page_load(ask.decisions.all())
         if (answer := answers[max(answers)] if answers else None) != ask.answer:
             ask.answer, ask.answered_at = answer, None if answer is None else now

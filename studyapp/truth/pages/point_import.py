@@ -30,6 +30,8 @@ from studyapp.truth.selectors.point_import import (
 from studyapp.truth.services import point_import
 
 SOURCES_A_PAGE = 40
+# With more, the page has them once, and its script fills a row's list when that is opened.
+PLACES_IN_EACH_LIST = 100
 # The value of a class's list while nothing is chosen.
 UNDECIDED = "?"
 
@@ -135,6 +137,7 @@ class Importer(ABC):
             "overruled": any(asked.question.answer for asked in optional),
             "undecided": UNDECIDED,
             "sources": Paginator(sources, SOURCES_A_PAGE).get_page(request.GET.get("names")),
+            "has_many_places": len(preview.places) > PLACES_IN_EACH_LIST,
             "fields": fields_page(request, to_fields(with_points)),
             "choices": _choices(study, self.use),
         }

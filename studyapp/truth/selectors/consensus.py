@@ -67,7 +67,7 @@ def candidates(marked: Sequence[ReadingMarks], radius_px: float) -> list[Candida
 
 
 def _covering(marked: Sequence[ReadingMarks], point: Point) -> list[int]:
-    return [n for n, one in enumerate(marked) if not one.scope.area or one.scope.contains(point)[0]]
+    return [n for n, one in enumerate(marked) if not one.scope.area or one.scope(point)[0]]
 
 
 def _conditions_marked(study: Study, readings: QuerySet[Reading]) -> Parts:
@@ -153,7 +153,7 @@ def disputes(
     missed_by: dict[int, Counter[int]] = defaultdict(Counter)
     for reader, marks, scope in marked:
         hit = {cell for _, cell in match_one_to_one(marks, truth, radius_px)}
-        for index in set(np.flatnonzero(scope.contains(truth)).tolist()) - hit:
+        for index in set(np.flatnonzero(scope(truth)).tolist()) - hit:
             missed_by[index][reader] += 1
     return lacking, {
         index

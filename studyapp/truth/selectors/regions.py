@@ -38,7 +38,7 @@ def extent_of(preview: Preview, in_force: TruthVersion | None) -> Extent:
     earlier = regions_of(in_force)
     regions = {image: earlier[image] for image in touched if image in earlier} | preview.regions
     beyond = sum(
-        int((~Scope.of(None, boxes).contains([cell[:2] for cell in preview.cells[image]])).sum())
+        int((~Scope.of(None, boxes)([cell[:2] for cell in preview.cells[image]])).sum())
         for image, boxes in regions.items()
     )
     return Extent(regions, [i for i in touched if i.is_slide and i not in regions], beyond)

@@ -78,19 +78,22 @@ def _images_to_mark(seat: Seat) -> list[TaskItem]:
 
 def _cells_to_judge(round_: TruthRound) -> list[TaskItem]:
     """The disputed cells, in a random order and in whole pixels, to hide who marked each."""
-    cells = list(round_cells(round_).order_by("image__position", "key"))
+    in_order = round_cells(round_).order_by("image__position", "key")
+    cells = list(
+        in_order.values_list("key", "image_id", "x", "y", "disputed", "verdict", named=True)
+    )
     settled: dict[int, list[Point]] = {cell.image_id: [] for cell in cells}
     # Agreed cells are shown so that none is counted twice, unless they would give the truth away.
     if round_.kind != TruthRound.Kind.READERS:
         for cell in cells:
             if not cell.disputed:
-                settled[cell.image_id].append(_place(cell))
+                settled[cell.image_id].append(_place(cell.x, cell.y))
     return [
         {
             "id": str(cell.key),
             "image": cell.image_id,
             "done": bool(cell.verdict),
-            "cell": _place(cell),
+            "cell": _place(cell.x, cell.y),
             "verdict": cell.verdict,
             "agreed": settled[cell.image_id],
         }
@@ -99,5 +102,5 @@ def _cells_to_judge(round_: TruthRound) -> list[TaskItem]:
     ]
 
 
-def _place(cell: RoundCell) -> Point:
-    return {"x": round(cell.x), "y": round(cell.y)}
+def _place(x: float, y: float) -> Point:
+    return {"x": round(x), "y": round(y)}

@@ -81,7 +81,7 @@ class Scopes:
 
 
 def within(scope: Scope, points: Sequence[Point]) -> list[Point]:
-    return list(compress(points, scope.contains(points)))
+    return list(compress(points, scope(points)))
 
 
 class _Scoring:

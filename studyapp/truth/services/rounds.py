@@ -158,7 +158,7 @@ def _find_cells(round_: TruthRound, images: Sequence[Image]) -> int:
         cells += [
             RoundCell(round=round_, image=image, x=x, y=y, disputed=not verdict, verdict=verdict)
             for (x, y), verdict in found
-            if scopes.of(image.pk).contains((x, y))[0]
+            if scopes.of(image.pk)((x, y))[0]
         ]
     RoundCell.objects.bulk_create(cells)
     return sum(cell.disputed for cell in cells)
@@ -229,7 +229,7 @@ def _outside_regions(round_: TruthRound) -> list[TruthPoint]:
     return [
         point_copy(point, point.image)
         for point in points.filter(image__in=round_images(round_))
-        if not scopes.of(point.image_id).contains((point.x, point.y))[0]
+        if not scopes.of(point.image_id)((point.x, point.y))[0]
     ]
 
 
