@@ -114,6 +114,8 @@ def test_a_waiting_job_names_what_is_ahead_as_far_as_the_viewer_may_see(study):
     jobs.job_count(job=jobs.job_claim(job_id=ahead.pk), done=2, total=5)
     order(study, "detect")
     order(other, "route")
+    assert "none is running" not in panel()
+    Job.objects.update(created_at=timezone.now() - timedelta(minutes=1))
     assert "none is running for the gpu queue" in panel()
 
     heartbeats_write(duties=["gpu"])

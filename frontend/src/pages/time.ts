@@ -9,19 +9,20 @@ export function localiseTimes(): void {
 }
 
 /**
- * Keeps a part marked `data-live` current, and reloads the page once the server drops the mark.
+ * Keeps the parts marked `data-live` current, and reloads the page once there are more or fewer.
  * A part's `data-state` stands for the rest of the page, which needs no reload if that is the same.
  */
 export function refreshWhileWaiting(): void {
-  const part = document.querySelector<HTMLElement>("[data-live]");
+  const parts = [...document.querySelectorAll<HTMLElement>("[data-live]")];
+  const [part] = parts;
   if (!part) return;
   const look = async () => {
     if (!document.hidden) {
       const response = await fetch(location.href).catch(() => null);
       if (response?.ok) {
         const page = new DOMParser().parseFromString(await response.text(), "text/html");
-        const fresh = page.querySelector("[data-live]");
-        if (!fresh) {
+        const fresh = page.querySelectorAll("[data-live]");
+        if (fresh.length !== parts.length) {
           const done = page.querySelector(`[data-state="${part.dataset.state ?? ""}"]`);
           if (!done) location.reload();
           else {
@@ -30,7 +31,10 @@ export function refreshWhileWaiting(): void {
           }
           return;
         }
-        if (!part.contains(document.activeElement)) part.replaceChildren(...fresh.childNodes);
+        fresh.forEach((now, index) => {
+          const shown = parts[index];
+          if (!shown?.contains(document.activeElement)) shown?.replaceChildren(...now.childNodes);
+        });
       }
     }
     setTimeout(() => void look(), POLL_MS);

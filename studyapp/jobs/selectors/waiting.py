@@ -1,10 +1,12 @@
 """What a queued job waits for."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import Q
+from django.utils import timezone
 
 from studyapp.jobs.kinds import KINDS
 from studyapp.jobs.selectors.heartbeats import live_duties
@@ -12,11 +14,13 @@ from studyapp.models import Job
 from studyapp.studies.selectors.access import studies_of
 
 MOST_NAMED = 3
+# The worker of a server that has just started takes a moment to report.
+WORKERS_START = timedelta(seconds=15)
 
 
 class Wait(NamedTuple):
     queue: str
-    has_worker: bool
+    lacks_a_worker: bool
     # The first of the jobs ahead in studies that the viewer may see, and the number of all others.
     named: list[Job]
     unnamed: int
@@ -32,4 +36,5 @@ def wait_of(job: Job, viewer: AbstractBaseUser | AnonymousUser) -> Wait:
     ).exclude(pk=job.pk)
     seen = ahead.filter(study__in=studies_of(viewer)).select_related("study")
     named = list(seen.order_by("-state", "pk")[:MOST_NAMED])  # "running" sorts after "queued".
-    return Wait(queue, queue in live_duties(), named, max(0, ahead.count() - len(named)))
+    lacks_a_worker = timezone.now() - job.created_at > WORKERS_START and queue not in live_duties()
+    return Wait(queue, lacks_a_worker, named, max(0, ahead.count() - len(named)))
