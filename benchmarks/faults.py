@@ -2,7 +2,7 @@
 
 Then it compares what the readers were told with what is stored, and checks every job.
 
-python -m benchmarks.faults [--seed N] [--faults N] [--searches N]
+python -m benchmarks.faults [--seed N] [--faults N] [--searches N] [--teams N]
 """
 
 import argparse
@@ -17,8 +17,8 @@ from tests.postgresql import PostgreSQL
 from tests.processes import Processes
 
 READERS = 4
-# Each of the first five takes as long as many of the others. Slides are ordered to be killed.
-JOBS = ["team", "detect", "route", "analyse", "power", *["simulate", "prepare"] * 4]
+# Each of the last four takes as long as many of the others. Aimed kills order their own jobs.
+JOBS = [*["simulate", "prepare"] * 4, "power", "analyse", "detect", "team"]
 # Loading PyTorch can keep a job from renewing its lease for some seconds.
 LEASE_SECONDS = 8
 
@@ -36,6 +36,13 @@ def main() -> None:
     parser.add_argument(
         "--searches", type=int, default=3, metavar="N", help="how many searches of a slide to kill"
     )
+    parser.add_argument(
+        "--teams",
+        type=int,
+        default=3,
+        metavar="N",
+        help="how often to kill each of a detection, a team's training and its routing partway",
+    )
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="metaphase-faults-"))
     print(f"Seed {options.seed}. If a check fails, the logs stay in {folder}", file=sys.stderr)
@@ -51,6 +58,7 @@ def main() -> None:
         stack.callback(end_processes)
         storm = Storm(processes, postgresql, seed=options.seed, job_kinds=JOBS, lease=LEASE_SECONDS)
         outcome = storm.run(
+            teams=options.teams,
             searches=options.searches,
             kills=options.faults,
             readers=READERS,

@@ -99,7 +99,7 @@ def order(kind):
 
 
 def open_jobs():
-    return list(Job.objects.filter(state__in=OPEN).values("id", "state", "worker"))
+    return list(Job.objects.filter(state__in=OPEN).values("id", "state", "worker", "done", "total"))
 
 
 def _source():

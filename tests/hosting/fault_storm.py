@@ -30,8 +30,9 @@ WEB, WORKER, REDIS, POSTGRESQL = KILLS = (
     "Redis, with a job ordered while it is down",
     "PostgreSQL, with a request on its way and a job running",
 )
-# This kind comes on top, as it needs PyTorch.
+# These come on top, as they need PyTorch. A kill at random would mostly land while that loads.
 SEARCH = "a worker, in the search of a slide"
+MIDWAY = "a worker, partway through detecting, training or routing"
 # Such a kill is made again, and is not counted above.
 MISSED = "a worker that had just finished its job"
 LEASE_SECONDS = 4
@@ -57,7 +58,7 @@ class Outcome:
         kinds = Counter(job["kind"] for job in self.jobs)
         rows = [
             ("Killed with SIGKILL", self.kills.total(), ""),
-            *((f"  {kind}", self.kills[kind], "") for kind in (*KILLS, SEARCH, MISSED)),
+            *((f"  {kind}", self.kills[kind], "") for kind in (*KILLS, SEARCH, MIDWAY, MISSED)),
             ("Requests", self.request_faults.total(), ""),
             *((f"  {kind}", self.request_faults[kind], "") for kind in REQUEST_FAULTS),
             ("Jobs", len(self.jobs), ""),
@@ -121,14 +122,15 @@ class Storm:
         self.outage_seconds = itertools.cycle((0.5, lease + 1, 0, 1))
         # For each killed search: a link to its saved tiles, and the stretches in it at the kill.
         self.searches = []
+        self.midway_kinds = itertools.cycle(["detect", "team", "route"])
 
-    def run(self, *, kills, readers, images, searches=0, tell=lambda line: None):
+    def run(self, *, kills, readers, images, searches=0, teams=0, tell=lambda line: None):
         self.clerk = Clerk(self.installation)
         with self.clerk.process, ThreadPoolExecutor(readers) as threads:
             try:
                 self._start(readers, images)
                 self.reading = [threads.submit(reader.read_all) for reader in self.readers]
-                self._rage(kills, searches, tell)
+                self._rage(kills, [SEARCH] * searches + [MIDWAY] * 3 * teams, tell)
                 return self._take_stock()
             finally:
                 self.pace.abandoned.set()
@@ -143,15 +145,16 @@ class Storm:
             for n, seat in enumerate(seats)
         ]
 
-    def _rage(self, kills, searches, tell):
+    def _rage(self, kills, aimed, tell):
         acts = {
             WEB: self._kill_web,
             WORKER: self._kill_worker,
             REDIS: self._kill_redis,
             POSTGRESQL: self._kill_postgresql,
             SEARCH: self._kill_search,
+            MIDWAY: self._kill_midway,
         }
-        plan = list(itertools.islice(itertools.cycle(KILLS), kills)) + [SEARCH] * searches
+        plan = list(itertools.islice(itertools.cycle(KILLS), kills)) + aimed
         self.random.shuffle(plan)
         for number, kind in enumerate(plan, 1):
             acts[kind]()
@@ -277,6 +280,25 @@ class Storm:
             self.kills[MISSED] += 1
             self._kill_worker()
 
+    def _open(self, job):
+        return next((one for one in self.clerk.ask("open_jobs") if one["id"] == job), None)
+
+    def _kill_midway(self, kind=None):
+        kind = kind or next(self.midway_kinds)
+        if kind == "route":  # It needs the team that was ordered before.
+            self._wait(lambda: not self.clerk.ask("open_jobs"))
+        job, share = self.clerk.ask("order", kind=kind), self.random.uniform(0.2, 0.7)
+
+        def far_enough():
+            now = self._open(job)
+            return not now or (now["done"] > share * now["total"] and job in self._may_be_killed())
+
+        self._wait(far_enough)
+        worker = self._may_be_killed().get(job)
+        if not (worker and job in self._kill(worker)):
+            self.kills[MISSED] += bool(worker)
+            self._kill_midway(kind)
+
     def _kill_search(self):
         job = self.clerk.ask("order", kind="slide")
 
@@ -285,7 +307,7 @@ class Storm:
             worker = self._may_be_killed().get(job)
             if worker and files and len(_stretches_in(Path(files[0]))) >= enough:
                 return worker, Path(files[0])
-            assert job in [one["id"] for one in self.clerk.ask("open_jobs")], "It was too quick"
+            assert self._open(job), "The search ended before its worker could be killed"
             return None
 
         enough = self.random.randint(1, 3)
