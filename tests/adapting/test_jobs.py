@@ -9,7 +9,7 @@ from studyapp.vision.bank import load_bank
 from studyapp.vision.detector import Detector
 from tests.formats.test_midogpp import host  # noqa: F401 - a fixture
 from tests.governance.support import at, staff
-from tests.support import SMALL, make_study, run_open_jobs
+from tests.support import DOT, SMALL, bring_to, make_reader, make_study, read_current, run_open_jobs
 
 pytestmark = [pytest.mark.slow, pytest.mark.django_db(transaction=True)]
 
@@ -56,3 +56,15 @@ def test_a_cancelled_evaluation_keeps_nothing_and_can_be_tried_again(tmp_path, m
     assert report["scored"] == {"cases": ["case-field-1", "case-field-2"], "cells": 2}
     assert [level["tp"] + level["fn"] for level in report["models"][0]["levels"]] == [2] * 5
     assert "F1 at medium" in owner.get(page).text
+
+
+def test_the_readers_majority_labels_a_bank(tmp_path):
+    study, lone = make_study(tmp_path, images=1), (100, 100)
+    for marks in ([DOT, lone], [DOT], [DOT], []):
+        read_current(bring_to(make_reader(study)), marks)
+    owner, page = staff(study, "owner"), at("detector", study)
+    owner.post(page, {"task": "bank", "model": "starter", "labels": "stage-1", "credit": "Us"})
+    run_open_jobs()
+    made = study.adaptations.get()
+    labels = sorted(example.label for example in load_bank(made.bank_folder).examples)
+    assert labels == ["Mitosis", "Not mitosis"] and made.readers.count() == 4
