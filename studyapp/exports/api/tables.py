@@ -106,6 +106,8 @@ class ExportZip(_Download):
 
 def _page(table: Table, request: Request) -> tuple[Pages, list[Row]]:
     by_id, numbered = Pages(), NumberedPages()
+    if table.most_at_once:
+        numbered.page_size = numbered.max_page_size = table.most_at_once
     if is_on_disk(table.study):
         return numbered, numbered.paginate(lambda *span: _found(file_rows(table, *span)), request)
     with snapshot():

@@ -65,6 +65,8 @@ class Table:
     columns: ClassVar[list[Column]]
     # Among `extra_columns`, those that mean the same in every study that has them.
     optional_columns: ClassVar[list[Column]] = []
+    # Set where one row takes much work: the most in a batch, or in a page of the API.
+    most_at_once: ClassVar[int | None] = None
 
     study: Study
     # The version to export and to score by, in place of the one in force.
@@ -125,7 +127,7 @@ class Table:
     def batches(self) -> Iterator[list[Any]]:
         found = self.records()
         rest = found.order_by("id").iterator(BATCH) if isinstance(found, QuerySet) else iter(found)
-        while batch := list(islice(rest, BATCH)):
+        while batch := list(islice(rest, self.most_at_once or BATCH)):
             yield batch
 
     def _values(self, records: Sequence[Any]) -> list[Sequence[Any]]:

@@ -28,6 +28,7 @@ class _OfRoutedStage(Table):
 class Counts(_OfRoutedStage):
     name = "routed_counts"
     meaning = "In a routed stage, a row for each case."
+    most_at_once = 50
     columns = [
         Column("case", str, "The case."),
         Column("area_mm2", float, "The area of its images.", lambda case: round(case.area_mm2, 4),
