@@ -26,8 +26,6 @@ from studyapp import models
 from tests import support
 from tests.imaging.files import noise, write_aperio
 
-# A reader stands at each of these.
-STEPS = ("consent", "questionnaire", "display", "tutorial", "ready")
 IN_THE_TEAM = 5
 
 
@@ -100,11 +98,21 @@ class Site:
     def readers(self) -> dict[str, Any]:
         at = {"room": self.study.readers.get(code="R01")}
         at["status"] = at["report"] = self.study.readers.get(code="R02")
-        for step in STEPS:
-            at[step] = reader = support.make_reader(self.study)
-            walker = product("SimulatedReader")(reader, self.now)
-            while (position := product("reader_position")(reader, browser=reader.key)).step != step:
-                walker.take_step(position)
+        display = product("Display")(1920, 1080, 1, True, "A benchmark")
+        # A reader stands before each step, having taken those above it.
+        steps: dict[str, Callable[[Any], object]] = {
+            "consent": lambda r: product("reader_consent")(reader=r, version=1, now=self.now),
+            "questionnaire": lambda r: product("reader_answer")(reader=r, answers=support.ANSWERS),
+            "display": lambda r: product("display_check_record")(
+                reader=r, browser=r.key, display=display, now=self.now
+            ),
+            "tutorial": lambda r: support.read_current(support.bring_to(r, practice=True)),
+            "ready": str,
+        }
+        for number, step in enumerate(steps):
+            at[step] = support.make_reader(self.study)
+            for take in list(steps.values())[:number]:
+                take(at[step])
         load, _ = product("room_open")(reader=at["room"], now=self.now)
         readings = at["room"].sittings.get(stage=2).readings
         image = self.study.images.filter(proposals__level=1, practice=False).first()
@@ -131,7 +139,7 @@ class Site:
 
     def draft(self) -> dict[str, Any]:
         draft, slide = self.clone("Draft"), write_aperio(self.source / "a.svs", noise(2000, 2000))
-        product("materials_take_in")(study=draft, new_files=[product("NewFile")(slide.name, slide)])
+        product("_take_in")(draft, product("NewFile|Arrival")(slide.name, slide))
         self.upload(draft, "setup/ai/import/files", "ai.csv")
         upload = draft.uploads.create(name="b.svs", size=1000, modified=0)
         return {
