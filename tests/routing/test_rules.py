@@ -34,7 +34,7 @@ def test_a_cell_is_settled_by_one_answer_or_by_two_that_agree(
     answers, route, wanted, counts, result
 ):
     cell = Cell(route, 0.4, (), (), dict(enumerate(answers)))
-    assert OneMember().standings([cell]) == [(result, counts, wanted, None)]
+    assert OneMember().standings([cell]) == [(result, counts, wanted, None, False)]
 
 
 def need(route, chances, waits_for=frozenset()):

@@ -7,7 +7,7 @@ import pytest
 
 from studyapp.drawing.folder import draw_patch_set
 from studyapp.models import Card, Proposal, Study
-from studyapp.routing.selectors.counts import verdicts
+from studyapp.routing.selectors.verdicts import verdicts
 from studyapp.routing.tasks import retrain
 from studyapp.setup.services import study_create as creating
 from studyapp.setup.services.study_download import study_file_write
