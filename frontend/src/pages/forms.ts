@@ -28,14 +28,14 @@ export function measureDisplay(): void {
   addEventListener("resize", measure);
 }
 
-/** A checkbox ticks or clears the rows of its table. A button ticks every box of its form. */
+/** A checkbox ticks or clears the rows of its table. A button ticks or clears its form's boxes. */
 export function tickAll(): void {
   const all = document.querySelector<HTMLInputElement | HTMLButtonElement>("[data-tick-all]");
   all?.addEventListener("click", () => {
     const toggles = all instanceof HTMLInputElement;
     const boxes = toggles ? "[name$=-ticked]" : "[type=checkbox]";
     for (const box of all.form?.querySelectorAll<HTMLInputElement>(boxes) ?? []) {
-      box.checked = !toggles || all.checked;
+      box.checked = toggles ? all.checked : all.dataset.tickAll !== "none";
     }
   });
 }
