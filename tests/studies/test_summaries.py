@@ -245,3 +245,17 @@ def test_too_much_to_score_waits_for_the_upkeep_and_shows_no_old_score(
     upkeep.keep_summaries()
     page = researcher.get(address).text
     assert ">0%<" in page and ">100%<" not in page
+
+
+def test_a_pace_that_is_not_known_yet_is_not_shown_as_fine(read_study, researcher, monkeypatch):
+    monkeypatch.setattr(pace, "MOST_TIMED_AT_ONCE", 1)
+    Reading.objects.update(seconds=1)
+
+    def pages():
+        return [researcher.get(f"/studies/{read_study}/{one}").text for one in ("", "readers/R01")]
+
+    assert all("not shown yet" in page for page in pages())
+    upkeep.keep_summaries()
+    study_page, own_page = pages()
+    assert "2 fast" in study_page and "<h3>Fast readings" in own_page
+    assert "not shown yet" not in study_page + own_page

@@ -82,11 +82,15 @@ def study_page(request: HttpRequest, study: Study) -> HttpResponse:
     # Real readers come first: they are the ones who need looking after.
     rows = readers_progress(study, now, state=(state := StudyState(study)))
     rows.sort(key=lambda row: row.reader.simulated)
-    fast = fast_counts(study, state)
+    try:
+        fast, pace_is_known = fast_counts(study, state), True
+    except NotSummedYet:
+        fast, pace_is_known = {}, False
     page = _readers_page(request, rows, fast, by_name=owner)
     lines: list[dict[str, Any]] = [{"row": row, "fast": fast.get(row.reader.pk)} for row in page]
     context: dict[str, Any] = {
         "has_readers": bool(rows),
+        "pace_is_known": pace_is_known,
         "page": page,
         "shows": _SHOWS,
         "lines": lines,

@@ -21,7 +21,7 @@ from studyapp.recruiting.services.mail import mails_retry
 from studyapp.studies.pages.access import base_url, for_owners, note_site
 from studyapp.studies.pages.paging import ROWS_A_PAGE
 from studyapp.studies.pages.stale_forms import outdated
-from studyapp.studies.selectors.summaries import StudyState
+from studyapp.studies.selectors.summaries import NotSummedYet, StudyState
 
 
 def _reader(study: Study, code: str) -> Reader:
@@ -42,6 +42,10 @@ def _page(request: HttpRequest, reader: Reader, form: ContactForm | None = None)
     study, now = reader.study, timezone.now()
     (row,) = readers_progress(study, now, only=reader, state=(state := StudyState(study)))
     contact = contact_of(row.reader)
+    try:
+        fast, pace_is_known = fast_readings(study, reader, state), True
+    except NotSummedYet:
+        fast, pace_is_known = [], False
     return readers_tab(
         request,
         study,
@@ -54,9 +58,8 @@ def _page(request: HttpRequest, reader: Reader, form: ContactForm | None = None)
         mails=[(mail, mail.needs_a_person(now)) for mail in row.mails],
         mail_trouble=any(mail.needs_a_person(now) for mail in row.mails),
         can_remind=can_be_reminded(row),
-        fast=Paginator(fast_readings(study, reader, state), ROWS_A_PAGE).get_page(
-            request.GET.get("page")
-        ),
+        fast=Paginator(fast, ROWS_A_PAGE).get_page(request.GET.get("page")),
+        pace_is_known=pace_is_known,
     )
 
 

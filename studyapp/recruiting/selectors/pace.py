@@ -16,6 +16,8 @@ LEAST_SECONDS = 3
 TIMES_FASTER = 5
 READINGS_FOR_A_MEDIAN = 5
 LEAST_SECONDS_A_CELL = 0.5
+# Readings that a page goes through itself, in about half a second. More wait for the upkeep.
+MOST_TIMED_AT_ONCE = 120_000
 
 
 class FastReading(NamedTuple):
@@ -52,13 +54,16 @@ TOO_FAST = Summary("too fast", _too_fast, images_a_part=1)
 def fast_readings(
     study: Study, only: Reader | None = None, state: StudyState | None = None
 ) -> list[FastReading]:
-    """The implausibly fast readings, in the order in which they were read."""
+    """The implausibly fast readings, in the order in which they were read.
+
+    Raises NotSummedYet while a large study is being gone through anew.
+    """
     state = state or StudyState(study)
     sittings = only.sittings.all() if only else Sitting.objects.filter(reader__study=study)
     whose = {row[0]: row[1:] for row in sittings.values_list("id", "reader", "stage")}
     fast = {
         (sitting, position): FastReading(*whose[sitting], state.images[image], seconds, usual)
-        for (_, image), rows in summary_of(state, TOO_FAST).items()
+        for (_, image), rows in summary_of(state, TOO_FAST, most=MOST_TIMED_AT_ONCE).items()
         for sitting, position, seconds, usual in rows
         if sitting in whose
     }
