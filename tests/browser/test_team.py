@@ -89,6 +89,7 @@ def test_a_routed_team_beats_its_best_reader_on_new_cases(
     counts = case_counts(routed, verdicts(routed))
     assert 0 < sum(count.by_readers for count in counts) <= 9
     team = sum((count.score for count in counts), Counts())
+    new.demo_source = study.demo_source
     read_by_three(new)
     alone = counts_by_sitting(new).values()
     assert len(alone) == 3 and team.f1 > max(reader.f1 for reader in alone)
