@@ -105,7 +105,8 @@ def main() -> int:
     print_report(runs, options.rows or None)
     faults = [*(f"{name} is not listed" for name in unlisted), *misses(runs)]
     print(*(f"Missed: {fault}." for fault in faults), sep="\n")
-    print(f"{len(faults)} missed." if faults else "Met: every page and request is within its goal.")
+    first, last = options.sizes[0], options.sizes[-1]
+    print(f"{len(faults)} missed, of what was measured at {last} against {first}.")
     return int(bool(faults))
 
 
