@@ -26,7 +26,7 @@ from studyapp import models
 from tests import support
 from tests.imaging.files import noise, write_aperio
 
-IN_THE_TEAM = 5
+IN_THE_TEAM, MOST_ROUTED = 5, 12_000
 
 
 @cache
@@ -150,7 +150,7 @@ class Site:
         }
 
     def routed(self) -> dict[str, Any]:
-        """Every proposal goes to a member of a team that is made up, and not trained."""
+        """Each proposal goes to a member of a team that is made up, and not trained."""
         members = list(self.study.readers.all()[:IN_THE_TEAM])
         version = self.study.team_versions.create(
             number=1,
@@ -180,7 +180,7 @@ class Site:
                 reader_chances={reader.code: random.uniform(0.6, 1) for reader in members},
                 **one,
             )
-            for one in proposals.values("image__name", "number", "x", "y")
+            for one in proposals.values("image__name", "number", "x", "y")[:MOST_ROUTED]
         ]
         job = product("job_claim")(job_id=routed.jobs.get().pk)
         product("cells_store")(job=job, stage=routed.routed_stage, cells=cells, now=self.now)
