@@ -22,7 +22,8 @@ class _OfRoutedStage(Table):
 
     def verdicts_near(self, ids: Sequence[tuple[int, int]]) -> list[Verdict]:
         """On the images whose ids come first in these pairs."""
-        return verdicts(self.study, self.study.images.filter(pk__in={image for image, _ in ids}))
+        images = self.study.images.filter(pk__in={image for image, _ in ids})
+        return verdicts(self.study, list(images))
 
 
 class Counts(_OfRoutedStage):

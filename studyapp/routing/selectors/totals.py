@@ -48,7 +48,7 @@ def cell_totals(study: Study, reads: Reads) -> Totals:
     rows = summary_of(StudyState(study), CELL_TOTALS).values()
     if not (sums := list(map(sum, zip(*rows, strict=True)))):
         return Totals()
-    totals = Totals(*sums[: len(_TALLIES)])
+    totals = Totals._make([*sums[: len(_TALLIES)], None])
     is_scored = study.has_truth and not totals.waiting
     return totals._replace(
         fell_back=0 if reads.are_spent else totals.fell_back,

@@ -121,7 +121,7 @@ def _is_overruled(load: int, decisions: dict[Place, Decision]) -> bool:
 
 def _settle(asks: QuerySet[Ask], now: datetime) -> list[Ask]:
     """Gives each the answer of the newest page that left one. Returns those that changed."""
-    changed = []
+    changed: list[Ask] = []
     # A queue may hold thousands that were answered once, or not yet.
     counted = asks.annotate(
         presses=Count("decisions"),

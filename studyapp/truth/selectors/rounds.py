@@ -79,9 +79,7 @@ def _images_to_mark(seat: Seat) -> list[TaskItem]:
 def _cells_to_judge(round_: TruthRound) -> list[TaskItem]:
     """The disputed cells, in a random order and in whole pixels, to hide who marked each."""
     in_order = round_cells(round_).order_by("image__position", "key")
-    cells = list(
-        in_order.values_list("key", "image_id", "x", "y", "disputed", "verdict", named=True)
-    )
+    cells = in_order.values_list("key", "image_id", "x", "y", "disputed", "verdict", named=True)
     settled: dict[int, list[Point]] = {cell.image_id: [] for cell in cells}
     # Agreed cells are shown so that none is counted twice, unless they would give the truth away.
     if round_.kind != TruthRound.Kind.READERS:
