@@ -13,12 +13,20 @@ from statistics import median
 import psutil
 
 from benchmarks.hosted import print_table, python_of, scratch_processes
+from studyapp.drawing.folder import draw_study_folder
 from tests.hosting.installation import CHECKOUT
-from tests.jobs.drawn import write_detector_study
 from tests.processes import environment
 from tests.waiting import wait_for
 
 IDLE_SECONDS = 20
+STUDY = """
+slug = "drawn"
+title = "Drawn tissue"
+images = { table = "images.csv" }
+ai = { model = "starter" }
+consent = { text = "Nobody reads this." }
+stages = [{ name = "With AI", ai = true }]
+"""
 MEASURES = (
     "MB when it has started",
     "MB at the end of a detector job",
@@ -44,7 +52,8 @@ def measure(checkout: Path, *, with_redis: bool) -> list[float]:
         wait_for(lambda: "Started" in worker.log.read_text())
         time.sleep(3)
         figures = [megabytes(worker.pid)]
-        file = write_detector_study(processes.folder / "source")
+        draw_study_folder(source := processes.folder / "source", test_images=2, practice_images=0)
+        (file := source / "study.toml").write_text(STUDY)
         assert processes.start(*command, "study", "create", file, env=env).wait() == 0
         with closing(sqlite3.connect(data / "metaphase.sqlite3", isolation_level=None)) as rows:
 

@@ -18,6 +18,7 @@ from tests.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 CHECKOUT = FRONTEND.parent
+JOBS_MS = 240_000
 
 
 def start_demo(processes, command, *options):
@@ -80,7 +81,7 @@ def test_the_wheel_runs_the_demo_without_the_ai_extra(processes, page, tmp_path)
     expect(page.get_by_text("Drawn tissue")).to_be_visible()
     open_as_researcher(page, researcher_link)
     expect(page.get_by_text("Drawn tissue")).to_be_visible()
-    expect(finished_simulated_readers(page)).to_have_count(15)
+    expect(finished_simulated_readers(page)).to_have_count(15, timeout=JOBS_MS)
     page.get_by_role("link", name="Team", exact=True).click()
     expect(page.locator("main")).to_contain_text("A team needs the detector")
 
@@ -116,7 +117,7 @@ def test_the_demo_computes_its_ai_while_a_reader_starts(processes, page, tmp_pat
     start_reading(page, reader_link)
     open_as_researcher(page, researcher_link)
     # The page follows the jobs by itself.
-    expect(finished_simulated_readers(page)).to_have_count(15, timeout=240_000)
+    expect(finished_simulated_readers(page)).to_have_count(15, timeout=JOBS_MS)
     page.get_by_role("link", name="AI", exact=True).click()
     expect(page.locator("main")).to_contain_text("Drawn cells, not real tissue")
     page.get_by_role("link", name="Team", exact=True).click()
