@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -110,24 +109,27 @@ def _counts_by_draw(
 
 
 def measures(counts: CountArrays) -> dict[Measure, rates.Rate]:
-    found = {(name, 0): rate for name, rate in rates.correctness(counts, 0).items()}
+    return dict(_each_measure(counts))
+
+
+def _each_measure(counts: CountArrays) -> Iterator[tuple[Measure, rates.Rate]]:
+    """One at a time, as each holds two numbers for every group and case."""
+    for number in range(2 if "tp1" in counts else 1):
+        for metric in rates.CORRECTNESS:
+            yield (metric, number), rates.correctness_of(counts, number, metric)
     if "tp1" in counts:
-        second = rates.correctness(counts, 1) | reliance(counts)
-        found |= {(name, 1): rate for name, rate in second.items()}
-    return found
+        yield from (((name, 1), rate) for name, rate in reliance(counts).items())
 
 
 def score(counts: CountArrays, draw: Draw, method: Method) -> GroupScores:
-    sums = (
-        rates.leave_cases_out
+    totals = {
+        name: rates.leave_cases_out(count).astype(count.dtype)
         if method.needs_cases(draw.k)
-        else partial(np.sum, axis=-1, keepdims=True)
-    )
-    totals = {name: sums(count) for name, count in counts.items()}
-    found = measures(totals)
-    return GroupScores(
-        draw,
-        values={measure: rate.value[:, 0].copy() for measure, rate in found.items()},
-        means={measure: method.mean(rate, draw) for measure, rate in found.items()},
-        events={row: totals[row][:, 0].copy() for row in EVENT_KINDS if row in totals},
-    )
+        else count.sum(axis=-1, keepdims=True)
+        for name, count in counts.items()
+    }
+    values, means = {}, {}
+    for measure, rate in _each_measure(totals):
+        values[measure], means[measure] = rate.value[:, 0].copy(), method.mean(rate, draw)
+    events = {row: totals[row][:, 0].copy() for row in EVENT_KINDS if row in totals}
+    return GroupScores(draw, values, means, events)
