@@ -96,6 +96,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "studyapp.studies.pages.outages.ExplainOutages",
+    "studyapp.studies.pages.form_addresses.explain_form_addresses",
     *ACCOUNT_MIDDLEWARE,
 ]
 ROOT_URLCONF = "studyapp.site.urls"

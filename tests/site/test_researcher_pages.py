@@ -117,3 +117,9 @@ def test_guessing_passwords_locks_the_account(researcher, client):
     assert attempt("correct horse") == 302
     assert [attempt("wrong") for _ in range(10)][-2:] == [200, 429]
     assert attempt("correct horse") == 429
+
+
+def test_the_address_of_a_forms_answer_leads_back_to_the_study(researcher, study):
+    response = researcher.get(f"/studies/{study.slug}/governance/invitations")
+    assert (response.status_code, response["Allow"]) == (405, "POST")
+    assert f'href="/studies/{study.slug}/">Go to the study' in response.text
