@@ -5,6 +5,7 @@ reader goes through the real services, and the others' rows are copies with mark
 """
 
 import json
+import logging
 import os
 import sys
 from datetime import timedelta
@@ -203,4 +204,5 @@ if __name__ == "__main__":
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "studyapp.settings"
     django.setup()
+    logging.disable(logging.INFO)
     print(json.dumps(main(*map(int, sys.argv[1:]))))

@@ -132,7 +132,8 @@ def whole_image_outcomes(
     )
     pairs, disputed = undisputed_pairs(near, owner, len(is_sure))
     hits: Array = np.full(len(owner), False, object)
-    hits[pairs[:, 0]] = np.where(is_sure[pairs[:, 1]], True, None)
+    hits[pairs[:, 0]] = None
+    hits[pairs[is_sure[pairs[:, 1]], 0]] = True
     rest = iter(hits.tolist())
     found = [Outcome(list(islice(rest, len(m))), len(cells[image][0])) for image, m in readings]
     for number in disputed.tolist():
