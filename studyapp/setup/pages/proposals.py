@@ -39,6 +39,8 @@ from studyapp.truth.selectors.versions import truth_version
 from studyapp.truth.services.point_import import point_import_set_thresholds
 
 CARDS_SHOWN = 4
+# Where images are crowded, fewer are on a page.
+BOXES_A_PAGE, FEWEST_IMAGES_A_PAGE = 3000, 6
 
 
 def _truth(study: Study, only: Sequence[Image] | None = None) -> Mapping[Image, list[Cell] | None]:
@@ -167,11 +169,13 @@ class ProposalImporter(Importer):
 @for_drafts
 def on_tissue(request: HttpRequest, study: Study) -> HttpResponse:
     name = ai_asked_for(request, study)
-    page = images_page(request, study.images.filter(withdrawn=False), IMAGES_A_PAGE)
-    images, thresholds = list(page), _thresholds(study, name)
-    page.object_list = _fields(proposal_cells(name, images), _truth(study, images), thresholds)
     in_use = proposals_of(study, name).filter(image__withdrawn=False)
     scores = list(in_use.values_list("score", flat=True))
+    every = study.images.filter(withdrawn=False)
+    fitting = BOXES_A_PAGE * every.count() // max(len(scores), 1)
+    page = images_page(request, every, min(max(fitting, FEWEST_IMAGES_A_PAGE), IMAGES_A_PAGE))
+    images, thresholds = list(page), _thresholds(study, name)
+    page.object_list = _fields(proposal_cells(name, images), _truth(study, images), thresholds)
     return setup_page(
         request,
         study,
