@@ -144,7 +144,7 @@ def match_points(
     distance = np.sqrt(offset[0] ** 2 + offset[1] ** 2)
     near = first.present.T.copy()[:, None] & second.present.T.copy()
     near &= distance <= radius_px + SLACK_PX
-    first_near, second_near = near.any(axis=1), near.any(axis=0)
+    first_near, second_near = np.asarray(near.any(axis=1)), np.asarray(near.any(axis=0))
     if rule == "any":
         return first_near.T, second_near.T
     # Only where some point has two partners is there anything to decide.
@@ -161,7 +161,7 @@ def match_points(
 
 def _settled(distance: Array, near: Array, radius_px: float) -> tuple[Array, Array]:
     """From version × point × point, which points of each side the best assignment matches."""
-    first_near, second_near = near.any(axis=2), near.any(axis=1)
+    first_near, second_near = np.asarray(near.any(axis=2)), np.asarray(near.any(axis=1))
     # Where every point of one side has a nearest partner to itself, no assignment does better.
     distance = np.where(near, distance, np.inf)
     chosen_second, chosen_first = _nearest(distance, first_near), _nearest(distance.mT, second_near)

@@ -77,8 +77,8 @@ def ratings(data: StudyData, panel: Panel, *, partial: bool = False) -> Ratings:
     whose = np.full((data.readings.index.max() + 1, 3), -1)
     for condition, one in enumerate(panel.sets):
         reading = data.grid(one.readings, one.readings.index, -1)[readers][:, complete]
-        at = np.argwhere(reading >= 0)
-        whose[reading[reading >= 0]] = np.column_stack([np.full(len(at), condition), at])
+        places = np.argwhere(reading >= 0)
+        whose[reading[reading >= 0]] = np.column_stack([np.full(len(places), condition), places])
     xy, whose = points_of(data.marks), whose[data.marks["reading"].to_numpy(int)]
     confidence = data.marks["confidence"].to_numpy() if has_confidence else np.ones(len(xy))
     kept, lesion, rows_of = (
