@@ -37,13 +37,13 @@ def image_table_apply(*, study: Study, table: Path) -> Applied:
     for thing, row in pairs:
         _check_row(table, thing, row)
     check_new_cases(study, {thing: row.case for thing, row in pairs if row.case != row.name})
-    for thing, row in pairs:
-        _apply(thing, row)
     listed = {thing for thing, _ in pairs}
     slides = {thing.name for thing in listed if isinstance(thing, Material)}
     others = [
         t for t in things if t not in listed and getattr(t, "extra", {}).get("slide") not in slides
     ]
+    for thing, row in pairs:
+        _apply(thing, row)
     return Applied(
         len(pairs), [t.name for t in others], len(rows) - len({r.line for _, r in pairs})
     )
