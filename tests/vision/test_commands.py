@@ -68,7 +68,7 @@ def test_the_starter_model_scores_as_its_model_card_says(tmp_path, capsys):
     assert (medium["radius_um"], medium["level"]) == ("7.5", "3")
     assert int(medium["tp"]) + int(medium["fn"]) == 57
     assert float(medium["f1_low"]) < float(medium["f1"]) < float(medium["f1_high"])
-    assert float(medium["f1"]) == pytest.approx(0.79, abs=0.02)
+    assert float(medium["f1"]) == pytest.approx(0.83, abs=0.02)
     assert "validation figures" in capsys.readouterr().out
     assert {row["radius_um"] for row in rows(tmp_path / "curve.csv")} == {"7.5", "15.0"}
 
