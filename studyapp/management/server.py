@@ -1,6 +1,5 @@
 """The web server, with the local worker beside it."""
 
-import gc
 import logging
 import os
 import signal
@@ -19,6 +18,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 from waitress.server import create_server
 
+from studyapp.collector import loading_code
 from studyapp.domain.errors import InputError
 from studyapp.management.installation import DEFAULT_PORT, base_url
 from studyapp.management.lanes import THREADS, Lanes
@@ -70,10 +70,10 @@ def serve(listener: socket.socket, announce: Callable[[str], None]) -> None:
         sys.exit()  # Waitress gives the requests in hand five seconds.
 
     signal.signal(signal.SIGTERM, stop)
-    gc.disable()
-    reverse("studies")  # Loads every page's code, so that the first visitor does not wait for it.
-    gc.freeze()  # Or each garbage collection would search all that code, and stall every thread.
-    gc.enable()
+    # So that the first visitor does not wait for the pages' code, nor every thread for a search of
+    # it by the collector.
+    with loading_code():
+        reverse("studies")
     announce(base_url(host, port))
     sys.stdout.flush()
     if not settings.REDIS_URL:

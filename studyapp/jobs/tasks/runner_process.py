@@ -1,6 +1,5 @@
 """A runner's own side: it reads a job's id a line, and answers each with an empty line."""
 
-import gc
 import logging
 import os
 import signal
@@ -10,6 +9,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 import django
+
+from studyapp.collector import loading_code
 
 
 def kill_with_children(pid: int) -> None:
@@ -27,15 +28,13 @@ def main(worker: str) -> None:
     os.dup2(2, 1)
     job_ids = SimpleQueue[int]()
     threading.Thread(target=_read_orders, args=[orders, job_ids], daemon=True).start()
-    gc.disable()  # Loading makes little garbage, and is a third quicker so.
-    django.setup()
-    logging.captureWarnings(True)
-    from django.db import connection
+    with loading_code():
+        django.setup()
+        logging.captureWarnings(True)
+        from django.db import connection
 
-    from studyapp.jobs.tasks.run import run_job
+        from studyapp.jobs.tasks.run import run_job
 
-    gc.freeze()
-    gc.enable()
     while True:
         run_job(job_ids.get(), worker)
         connection.close()
