@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import vl_convert
 
 from studyapp.domain.errors import InputError
 from studyapp.formats.tables.writer import write_table
 from studyapp.reports.figures.allocator import experiment_figures
-from studyapp.reports.rendering import spec_svg
+from studyapp.reports.rendering import figure_png, spec_svg
 
 MANIFEST = "benchmark.json"
 _FILES = [
@@ -50,4 +49,4 @@ def write_experiment(
     for name, spec in experiment_figures(tables, note).items():
         svg = spec_svg(spec)
         (out / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
-        (out / "figures" / f"{name}.png").write_bytes(vl_convert.svg_to_png(svg, ppi=144))
+        (out / "figures" / f"{name}.png").write_bytes(figure_png(svg, 2))

@@ -11,7 +11,7 @@ from studyapp.domain.errors import InputError
 from studyapp.formats.files.checksums import files_in
 from studyapp.formats.files.output_folder import replace_output
 from studyapp.formats.tables.workbook import write_workbook
-from studyapp.formats.tables.writer import csv_block, csv_lines, write_text
+from studyapp.formats.tables.writer import csv_block, csv_lines
 from studyapp.reports.csv_tables import data_tables
 from studyapp.reports.document import Document, build_document
 from studyapp.reports.figures.vega import Figure
@@ -24,6 +24,7 @@ from studyapp.reports.rendering import PNG_SCALE, write_figure
 
 # Lists what was written, so that a later run can take away results that no longer apply.
 MANIFEST = "analysis.json"
+_ROWS_AT_ONCE = 50_000
 
 
 def write_results(
@@ -73,12 +74,14 @@ def _earlier_files(out: Path) -> set[str]:
 
 
 def _write_tables(results: Results, folder: Path) -> None:
-    sheets = {}
-    for name, table in data_tables(results).items():
-        columns = table.to_numpy(object, na_value=None).T.tolist()
-        write_text(folder / f"{name}.csv", [*csv_lines(list(table), []), csv_block(columns)])
-        sheets[name] = list(table), zip(*columns, strict=True)
-    write_workbook(folder / "tables.xlsx", sheets)
+    tables = data_tables(results)
+    for name, table in tables.items():
+        with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+            file.writelines(csv_lines(list(table), []))
+            for start in range(0, len(table), _ROWS_AT_ONCE):
+                rows = table.iloc[start : start + _ROWS_AT_ONCE]
+                file.write(csv_block(rows.to_numpy(object, na_value=None).T.tolist()))
+    write_workbook(folder / "tables.xlsx", tables)
 
 
 class _Pictures(Mapping[str, bytes]):

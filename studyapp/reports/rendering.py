@@ -1,7 +1,9 @@
 """Figures as SVG, PNG and PDF."""
 
 import re
+from contextlib import closing
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from studyapp.reports.document import Document
@@ -10,6 +12,7 @@ from studyapp.reports.figures.vega import VEGA_LITE, Figure, Spec
 PNG_SCALE = 5  # a half-width figure is then 1,600 px wide: over 450 dpi in one column
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SEE_THROUGH = re.compile(r'(<(?:path|line) [^>]*) opacity=("0\.\d+"/>)')
+_ONE_THREAD = Lock()  # PDFium bears no more.
 
 
 def printable(text: str) -> str:
@@ -37,8 +40,11 @@ def spec_svg(spec: Spec) -> str:
 
 
 def _cleaned(part: Any) -> Any:
-    """A specification, with every text in it printable."""
+    """A specification, with every text in it printable, and no tooltips to work out in vain."""
     if isinstance(part, dict):
+        if "mark" in part and "encoding" in part:
+            part = part | {"encoding": part["encoding"].copy()}
+            part["encoding"].pop("tooltip", None)
         return {key: _cleaned(value) for key, value in part.items()}
     if isinstance(part, list | tuple):
         return [_cleaned(value) for value in part]
@@ -55,9 +61,21 @@ def _without_a_layer(shape: re.Match[str]) -> str:
 
 
 def figure_png(svg: str, scale: float = PNG_SCALE) -> bytes:
-    import vl_convert
+    return _png_of(figure_pdf(svg), scale)
 
-    return vl_convert.svg_to_png(svg, ppi=72 * scale)
+
+def _png_of(pdf: bytes, scale: float) -> bytes:
+    """From the PDF, which takes a third of the time that the SVG would."""
+    import pypdfium2
+
+    from studyapp.formats.png import drawing_png
+
+    with (
+        _ONE_THREAD,
+        pypdfium2.PdfDocument(pdf) as document,
+        closing(document[0].render(scale, rev_byteorder=True)) as bitmap,
+    ):
+        return drawing_png(bitmap.to_numpy(), 72 * scale)
 
 
 def figure_pdf(svg: str) -> bytes:
@@ -70,8 +88,8 @@ def write_figure(spec: Spec, stem: Path, scale: float) -> None:
     """In all three forms, with the suffix of each after `stem`."""
     svg = spec_svg(spec)
     stem.with_suffix(".svg").write_text(svg, encoding="utf-8")
-    stem.with_suffix(".pdf").write_bytes(figure_pdf(svg))
-    stem.with_suffix(".png").write_bytes(figure_png(svg, scale))
+    stem.with_suffix(".pdf").write_bytes(pdf := figure_pdf(svg))
+    stem.with_suffix(".png").write_bytes(_png_of(pdf, scale))
 
 
 def warm_up() -> None:

@@ -1,5 +1,6 @@
 """Tables of true answers and of advice, as people save them."""
 
+import pandas as pd
 import pytest
 
 from studyapp.domain.errors import InputError
@@ -50,7 +51,8 @@ def test_what_the_study_does_not_ask_is_left_out_with_a_note(tmp_path):
 def test_percentages_that_may_be_fractions_are_not_taken_in_silence(tmp_path):
     assert "For 40%, write 40" in read(tmp_path, "image,ki67\na,0.4\nb,0").notes[0]
     assert not read(tmp_path, "image,ki67\na,0.4%\nb,0").notes
-    write_workbook(tmp_path / "t.xlsx", {"Truth": (["image", "ki67"], [["a", 0.4], ["b", 1]])})
+    table = pd.DataFrame({"image": ["a", "b"], "ki67": [0.4, 1]})
+    write_workbook(tmp_path / "t.xlsx", {"Truth": table})
     with pytest.raises(InputError, match=r"stores 40% as 0\.4"):
         read_value_table(tmp_path / "t.xlsx", QUESTIONS, ["a", "b"])
 

@@ -26,7 +26,8 @@ def test_a_figure_of_very_many_cells_draws_some_from_every_level_and_says_so(res
 
 def test_rows_that_a_sheet_cannot_hold_go_on_in_another(tmp_path, monkeypatch):
     monkeypatch.setattr("studyapp.formats.tables.workbook.MOST_ROWS", 2)
-    write_workbook(tmp_path / "a.xlsx", {"a": (["n"], [[1], [2], [3]]), "b": (["n"], [[1], [2]])})
+    table = pd.DataFrame({"n": [1, 2, 3]})
+    write_workbook(tmp_path / "a.xlsx", {"a": table, "b": table[:2]})
     book = CalamineWorkbook.from_path(tmp_path / "a.xlsx")
     sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
     assert sheets == {"a": [["n"], [1], [2]], "a (2)": [["n"], [3]], "b": [["n"], [1], [2]]}

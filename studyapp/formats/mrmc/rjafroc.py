@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from studyapp.analysis.measures.roc_ratings import Ratings
 from studyapp.formats.tables.workbook import MOST_ROWS, write_workbook
 
 _WHOSE = ["ReaderID", "ModalityID", "CaseID"]
+_OF_TRUTH = ["CaseID", "LesionID", "Weight", "ReaderID", "ModalityID", "Paradigm"]
 
 
 def fits_rjafroc(rated: Ratings) -> bool:
@@ -22,8 +24,8 @@ def write_rjafroc(path: Path, rated: Ratings, notice: str = "") -> None:
     number_in_image = np.arange(len(image_of)) - np.searchsorted(image_of, image_of) + 1
     condition, reader, lesion = found = np.nonzero(np.isfinite(rated.of_lesions))
     numbers = reader + 1, condition + 1, image_of[lesion] + 1, number_in_image[lesion]
-    hits = zip(*(column.tolist() for column in (*numbers, rated.of_lesions[found])), strict=True)
-    false = [(r + 1, c + 1, image + 1, rating) for c, r, image, rating in rated.false_marks]
+    hits = dict(zip([*_WHOSE, "LesionID"], numbers, strict=True))
+    false = pd.DataFrame(rated.false_marks, columns=["ModalityID", "ReaderID", "CaseID", "rating"])
     everyone = [
         ",".join(map(str, range(1, len(some) + 1))) for some in (rated.readers, rated.conditions)
     ]
@@ -38,9 +40,9 @@ def write_rjafroc(path: Path, rated: Ratings, notice: str = "") -> None:
     ]
     for row, word in zip(truth, ("FROC", "FCTRL"), strict=False):
         row[-1] = word
-    sheets: dict[str, Any] = {
-        "TP": ([*_WHOSE, "LesionID", "TP_Rating"], hits),
-        "FP": ([*_WHOSE, "FP_Rating"], false),
-        "Truth": (["CaseID", "LesionID", "Weight", "ReaderID", "ModalityID", "Paradigm"], truth),
+    sheets = {
+        "TP": pd.DataFrame(hits | {"TP_Rating": rated.of_lesions[found]}),
+        "FP": (false[_WHOSE] + 1).assign(FP_Rating=false["rating"]),
+        "Truth": pd.DataFrame(truth, columns=_OF_TRUTH),
     }
     write_workbook(path, sheets, notice)
