@@ -42,6 +42,10 @@ def needs_report(study: Study) -> bool:
     return study.kind != StudyKind.ROUTED and has_data(study)
 
 
+def report_is_due(study: Study) -> bool:
+    return needs_report(study) and current_analysis(study) is None
+
+
 def current_analysis(study: Study) -> Analysis | None:
     """The analysis with the default settings, unless it is out of date."""
     analysis = analysis_of(study, Method())

@@ -33,6 +33,7 @@ KINDS: dict[str, JobKind] = {
     Job.Kind.EVALUATE: JobKind("studyapp.adapting.tasks.models.evaluate", "gpu"),
     Job.Kind.FINE_TUNE: JobKind("studyapp.adapting.tasks.models.fine_tune", "gpu", long=True),
     Job.Kind.HOT_SPOTS: JobKind("studyapp.setup.tasks.hot_spots.run", "gpu", long=True),
+    Job.Kind.LOCK: JobKind("studyapp.governance.tasks.run"),
     Job.Kind.POWER: JobKind("studyapp.results.tasks.sample_size.run"),
     Job.Kind.PREPARE: JobKind("studyapp.setup.tasks.prepare.run", writes_data=True),
     Job.Kind.PUBLIC_BANK: JobKind(

@@ -24,6 +24,7 @@ class Job(models.Model):
         FINE_TUNE = "fine_tune", "Fine-tuning a model"
         BANK = "bank", "Building a bank"
         PUBLIC_BANK = "public_bank", "Building a bank of public cells"
+        LOCK = "lock", "Writing the locked tables"
         DEMO_READERS = "demo_readers", "The demo's simulated readers"
         DEMO_BANK = "demo_bank", "Building the demo's bank of examples"
         DEMO_CASES = "demo_cases", "Drawing new cases"

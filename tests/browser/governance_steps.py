@@ -34,13 +34,14 @@ def join_as_colleague(page, link, username, password="a long enough phrase"):
     page.wait_for_url("**/studies/**")
 
 
-def lock_study(page):
-    """Returns the hash."""
+def lock_study(page, meanwhile=lambda: None):
+    """Returns the hash, once a worker has written the tables."""
     open_governance(page)
     slug = page.url.split("/studies/")[1].split("/")[0]
     page.get_by_role("region", name="Data lock").get_by_label("to confirm").fill(slug)
     press(page, "Lock the data")
-    return page.locator("#lock-hash").inner_text()
+    meanwhile()
+    return page.locator("#lock-hash").inner_text(timeout=REPORT_PATIENCE_MS)
 
 
 def download(page, what, folder):

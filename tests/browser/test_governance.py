@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from studyapp.jobs.tasks.run import run_job
 from tests.browser import governance_steps as steps
 from tests.browser.steps import inspect, press
 from tests.governance.support import named_reader, staff
@@ -47,7 +48,11 @@ def test_a_study_is_governed_locked_archived_and_imported(new_page, live_server,
     press(owner, "Exclude the reader")
     expect(owner.get_by_role("status")).to_contain_text("R02 is left out")
 
-    lock_hash = steps.lock_study(owner)
+    def write_the_tables():
+        expect(owner.get_by_role("heading", name="Frozen on")).to_be_visible()
+        run_job(study.jobs.get(kind="lock").pk)
+
+    lock_hash = steps.lock_study(owner, meanwhile=write_the_tables)
     expect(owner.get_by_text("waiting for a worker")).to_be_visible()
     run_open_jobs()
     report = steps.download(owner, "report", tmp_path).read_text()

@@ -7,7 +7,6 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +22,7 @@ from studyapp.exports.tables.answers import CaseTruth
 from studyapp.exports.tables.dictionary import dictionary_csv, stated_meanings
 from studyapp.exports.tables.truth import Equivocal, Truth, TruthRegions
 from studyapp.formats.files.checksums import files_in
-from studyapp.formats.files.zip_archive import Files
+from studyapp.formats.files.pieces import Files, pieces_of
 from studyapp.formats.study import data_lock
 from studyapp.formats.study.data_lock import DICTIONARY, MANIFEST, json_text, read_json
 from studyapp.formats.study.provenance import truth_tables_hash
@@ -138,7 +137,7 @@ def _opened(
     only = "" if only.lower() in (MANIFEST, DICTIONARY) else only  # These two list the others.
     if is_on_disk(study, truth):
         with folder_on_disk(study, only) as folder:
-            contents: Contents = {name: _read(folder / name) for name in files_in(folder)}
+            contents: Contents = {name: pieces_of(folder / name) for name in files_in(folder)}
             if not study.lock_hash:
                 contents.setdefault(DICTIONARY, _dictionary_of(folder))
             stated = read_json(folder / MANIFEST) | read_json(folder / data_lock.LOCK_RECORD)
@@ -150,11 +149,6 @@ def _opened(
             contents = database_contents(current, truth)
             facts = {} if only else database_facts(current, truth)
             yield contents | _manifest(study, facts, now, [*contents, *images])
-
-
-def _read(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        yield from iter(partial(file.read, 2**20), b"")
 
 
 def _dictionary_of(folder: Path) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """Writing a study's export into a folder. See docs/exports.md."""
 
+from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,7 @@ from studyapp.exports.tables.images import exported_images
 from studyapp.exports.tables.scans import exported_scans
 from studyapp.formats.files.checksums import files_in
 from studyapp.formats.files.output_folder import replace_output
+from studyapp.formats.files.pieces import watched
 from studyapp.formats.study.data_lock import MANIFEST, read_json
 from studyapp.formats.study.pixel_files import scan_file
 from studyapp.formats.study.provenance import described_files
@@ -48,11 +50,14 @@ def study_export(
         replace_output(draft, out, earlier=earlier, manifest=MANIFEST, what="export")
 
 
-def write_tables(study: Study, folder: Path) -> dict[str, Any]:
+def write_tables(
+    study: Study, folder: Path, wrote: Callable[[bytes], object] = len
+) -> dict[str, Any]:
     """Writes the files for a data lock, all of one moment, and returns the facts for its record."""
     with snapshot():
         current = Study.objects.get(pk=study.pk)
-        write_contents(database_contents(current, None).items(), folder)
+        contents = database_contents(current, None)
+        write_contents(((name, watched(one, wrote)) for name, one in contents.items()), folder)
         return database_facts(current, None)
 
 

@@ -10,6 +10,12 @@ from studyapp.exports.tables.shared import ARM, EXCLUDED, READER, SIMULATED, STA
 from studyapp.models import Consent, DisplayCheck, Reader, StageAnswer
 
 
+def _withdrawal_before_the_lock(reader: Reader) -> datetime | None:
+    """A reader may withdraw while the tables of a frozen study wait to be written."""
+    at, locked_at = reader.withdrawn_at, reader.study.locked_at
+    return None if at and locked_at and at >= locked_at and not reader.erased_at else at
+
+
 class Readers(Table):
     name = "readers"
     meaning = "A row for each reader who was given a link."
@@ -22,7 +28,8 @@ class Readers(Table):
         Column("consent_version", int, "The newest version of the consent that they agreed to."),
         Column("consented_at", datetime, "When they agreed to it."),
         Column("withdrawn_at", datetime,
-               "When they withdrew. A withdrawal after the data lock is in export.json instead."),
+               "When they withdrew. A withdrawal after the data lock is in export.json instead.",
+               _withdrawal_before_the_lock),
         Column("erased", bool,
                "1 if their answers, marks and events were erased when they withdrew.",
                lambda reader: reader.erased_at is not None),
@@ -38,7 +45,7 @@ class Readers(Table):
     ]
 
     def records(self) -> Records:
-        return Reader.objects.filter(study=self.study)
+        return self.study.readers.all()
 
     def computed(self, readers: Sequence[Reader]) -> Values:
         consents = Consent.objects.filter(reader__in=readers).order_by("text__version")

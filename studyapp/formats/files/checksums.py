@@ -32,11 +32,11 @@ def is_inside(folder: Path, name: str) -> bool:
 
 
 def write_checksums(path: Path, names: Iterable[str]) -> None:
-    path.write_bytes(checksum_list({name: path.parent / name for name in names}))
+    path.write_bytes(checksum_list({name: file_hash(path.parent / name) for name in names}))
 
 
-def checksum_list(files: Mapping[str, Path]) -> bytes:
-    return "".join(f"{file_hash(files[name])}  {name}\n" for name in sorted(files)).encode()
+def checksum_list(hashes: Mapping[str, str]) -> bytes:
+    return "".join(f"{hashes[name]}  {name}\n" for name in sorted(hashes)).encode()
 
 
 def check_checksums(path: Path) -> list[str]:

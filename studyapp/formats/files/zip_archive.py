@@ -7,13 +7,14 @@ import stat
 import time
 import zipfile
 import zlib
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from studyapp.domain.errors import InputError
+from studyapp.formats.files.pieces import Files
 from studyapp.formats.files.text import decode
 
 MAX_FILES = 20_000
@@ -26,9 +27,6 @@ _UNSAFE_PART = re.compile(r"[. ]*|.*[\x00-\x1f:].*", re.DOTALL)
 _LITTER = re.compile(r"__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _UTF8_NAME = 0x800
 _COMPRESSED = (".png", ".jpg", ".jpeg", ".xlsx", ".pdf")
-
-# Names, each with its content in pieces.
-Files = Generator[tuple[str, Iterable[bytes]], None, None]
 
 
 def zip_files(files: Mapping[str, Path], top: str, out: IO[bytes]) -> None:
@@ -62,6 +60,9 @@ def zip_stream(files: Files, top: str) -> Iterator[bytes]:
         for name, pieces in files:
             entry = zipfile.ZipInfo(f"{top}/{name}", time.localtime()[:6])
             entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+            if name.lower().endswith(_COMPRESSED):
+                # Not stored instead: some programs cannot find the end of such a file in a stream.
+                entry._compresslevel = 0  # type: ignore[attr-defined]
             with archive.open(entry, "w", force_zip64=True) as packed:
                 for piece in pieces:
                     packed.write(piece)

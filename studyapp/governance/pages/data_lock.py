@@ -1,24 +1,28 @@
 """The end of a study: its data lock, report and archive, or its deletion."""
 
-from tempfile import TemporaryFile
-
 from django.contrib import messages
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import (
+    FileResponse,
+    Http404,
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    StreamingHttpResponse,
+)
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from studyapp.analysis.method import Method
 from studyapp.governance.pages.forms import ConfirmForm
 from studyapp.governance.pages.overview import governance_page
-from studyapp.governance.selectors import current_analysis, data_lock_cautions, needs_report
-from studyapp.governance.services.archive import archive_write
-from studyapp.governance.services.data_lock import data_lock_take
+from studyapp.governance.selectors import current_analysis, data_lock_cautions, report_is_due
+from studyapp.governance.services.archive import archive_stream, report_request
+from studyapp.governance.services.data_lock import data_lock_request
 from studyapp.models import Study, StudyKind
-from studyapp.results.services.analyses import analysis_request
 from studyapp.setup.selectors.deletion_preview import study_contents
 from studyapp.studies.pages.access import for_owners, unaudited
+from studyapp.studies.pages.downloads import attachment
 from studyapp.studies.pages.forms import refusal_shown_in
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.studies.services.deletion import throwaway_study_delete
@@ -26,11 +30,6 @@ from studyapp.studies.services.deletion import throwaway_study_delete
 
 def _to_the_archive(study: Study) -> HttpResponse:
     return redirect(reverse("governance", args=[study.slug], fragment="lock"))
-
-
-def _request_report(study: Study) -> None:
-    if needs_report(study) and current_analysis(study) is None:
-        analysis_request(study=study, method=Method())
 
 
 def _report_is_due(request: HttpRequest, study: Study) -> HttpResponse:
@@ -48,8 +47,7 @@ def lock(request: HttpRequest, study: Study) -> HttpResponse:
     form = ConfirmForm(study.slug, request.POST, prefix="lock")
     if form.is_valid():
         with refusal_shown_in(form):
-            data_lock_take(study=study, by=str(request.user), now=timezone.now())
-            _request_report(study)
+            data_lock_request(study=study, by=str(request.user), now=timezone.now())
             return _to_the_archive(study)
     if study.lock_hash:  # The button was pressed twice.
         return _to_the_archive(study)
@@ -59,7 +57,7 @@ def lock(request: HttpRequest, study: Study) -> HttpResponse:
 @require_POST
 @for_owners
 def prepare_report(request: HttpRequest, study: Study) -> HttpResponse:
-    _request_report(study)
+    report_request(study=study)
     return _to_the_archive(study)
 
 
@@ -75,12 +73,10 @@ def report(request: HttpRequest, study: Study) -> HttpResponseBase:
 @require_safe
 @for_owners
 def archive(request: HttpRequest, study: Study) -> HttpResponseBase:
-    if needs_report(study) and current_analysis(study) is None:
+    if report_is_due(study):
         return _report_is_due(request, study)
-    file = TemporaryFile(dir=study.folder)  # noqa: SIM115 - the response closes it
-    archive_write(study=study, out=file, now=timezone.now())
-    file.seek(0)
-    return FileResponse(file, as_attachment=True, filename=f"{study}-archive.zip")
+    pieces = archive_stream(study=study, now=timezone.now())
+    return StreamingHttpResponse(pieces, headers=attachment(f"{study}-archive.zip"))
 
 
 @require_POST

@@ -12,7 +12,8 @@ from studyapp.analysis.method import Method
 from studyapp.exports.selectors.imported import named_readers
 from studyapp.governance.pages.forms import ConfirmForm, InvitationForm, MemberForm, TitleForm
 from studyapp.governance.selectors import current_analysis, data_lock_cautions, needs_report
-from studyapp.models import Reader, Role, Study, StudyKind
+from studyapp.jobs.selectors.jobs import wanted_job
+from studyapp.models import Job, Reader, Role, Study, StudyKind
 from studyapp.results.selectors.analyses import analysis_job
 from studyapp.setup.pages.count import CountForm
 from studyapp.setup.selectors.deletion_preview import study_contents
@@ -38,7 +39,9 @@ def governance_page(
     request: HttpRequest, study: Study, status: int = 200, **instead: Any
 ) -> HttpResponse:
     now = timezone.now()
-    can_lock = study.is_launched_here and not study.lock_hash
+    lock_job = wanted_job(study, Job.Kind.LOCK) if study.is_locked and not study.lock_hash else None
+    is_locking = bool(lock_job and lock_job.is_open)
+    can_lock = study.is_launched_here and not (study.lock_hash or is_locking)
     has_report = needs_report(study)
     context = {
         "study": study,
@@ -53,8 +56,9 @@ def governance_page(
         "lock_form": can_lock and ConfirmForm(study.slug, prefix="lock"),
         "cautions": can_lock and data_lock_cautions(study),
         "has_report": has_report,
-        "report_is_due": has_report and current_analysis(study) is None,
-        "job": has_report and analysis_job(study, Method()),
+        "lock_job": lock_job,
+        "report_is_due": (is_due := has_report and not is_locking and not current_analysis(study)),
+        "job": is_due and analysis_job(study, Method()),
         "delete_form": study.is_rehearsal and ConfirmForm(study.slug, prefix="delete"),
         "contents": study.is_rehearsal and study_contents(study),
         "entries": study.audit.order_by("-id")[:LATEST_ENTRIES],

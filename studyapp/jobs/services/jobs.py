@@ -8,12 +8,13 @@ import os
 import socket
 import uuid
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Case, F, IntegerField, Q, QuerySet, Value, When
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Greatest, Least
@@ -151,6 +152,19 @@ def lock_study_of(job: Job) -> None:
 
 def job_count(*, job: Job, done: int, total: int) -> None:
     _advance(job, Value(done), total=total)
+
+
+def job_count_aside(*, job: Job, done: int, total: int) -> None:
+    """`job_count` from inside a `snapshot`, whose own connection cannot write."""
+
+    def count() -> None:
+        try:
+            job_count(job=job, done=done, total=total)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as aside:
+        aside.submit(count).result()
 
 
 @contextmanager

@@ -49,9 +49,9 @@ def folder_for(product: Adaptation | Analysis | TeamVersion) -> Iterator[None]:
 
 
 @contextmanager
-def scratch_folder(study: Study) -> Iterator[Path]:
+def scratch_folder(study: Study, name: str = "") -> Iterator[Path]:
     """A temporary folder for slow work, done with no row locked and then moved into place."""
-    folder = study.folder / f"{SCRATCH}{uuid4().hex}"
+    folder = study.folder / (name or f"{SCRATCH}{uuid4().hex}")
     folder.mkdir()
     try:
         yield folder
