@@ -13,7 +13,7 @@ from studyapp.models import Study, StudyKind
 from studyapp.setup.pages.common import errors_shown
 from studyapp.setup.pages.count import CountForm
 from studyapp.studies.pages.access import for_owners, unaudited
-from studyapp.studies.pages.downloads import zipped
+from studyapp.studies.pages.downloads import zipped_as_sent
 from studyapp.studies.pages.forms import refusal_shown_in
 
 
@@ -57,4 +57,4 @@ def set_count(request: HttpRequest, study: Study) -> HttpResponse:
 @for_owners
 def tables(request: HttpRequest, study: Study) -> HttpResponseBase:
     _require_imported(study)
-    return zipped(study.imported_tables, f"{study}-as-imported")
+    return zipped_as_sent(study.imported_tables, f"{study}-as-imported")

@@ -24,7 +24,7 @@ from studyapp.results.pages.tabs import SUMMARY, highlights_of, tabs_of
 from studyapp.results.selectors import analyses
 from studyapp.results.services.analyses import analysis_request
 from studyapp.studies.pages.access import StudyView, for_analysts
-from studyapp.studies.pages.downloads import TruthVersionForm, truth_suffix, zipped
+from studyapp.studies.pages.downloads import TruthVersionForm, truth_suffix, zipped_as_sent
 from studyapp.truth.selectors.versions import chosen_truth, usable_truth_versions
 
 
@@ -179,5 +179,5 @@ def results_zip(request: HttpRequest, analysis: Analysis) -> HttpResponseBase:
     name = f"{analysis.study}-{analysis.method}{truth_suffix(analysis.truth_version)}"
     only = tuple(f"{one.name}/" for one in (analysis.data_folder, analysis.results_folder))
     return _download(
-        request, analysis, lambda prefix, _: zipped(analysis.folder, prefix + name, only)
+        request, analysis, lambda prefix, _: zipped_as_sent(analysis.folder, prefix + name, only)
     )

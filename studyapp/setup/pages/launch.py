@@ -1,15 +1,13 @@
 """The check before launch, and all that is done to a set-up as a whole."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from studyapp.formats.files.checksums import files_in
-from studyapp.formats.files.zip_archive import zip_files
 from studyapp.jobs.selectors.jobs import wanted_job
 from studyapp.jobs.services.jobs import job_cancel
 from studyapp.models import Job, Study
@@ -24,6 +22,7 @@ from studyapp.setup.services.drafts import draft_delete
 from studyapp.setup.services.launch import launch_request, study_return_to_draft
 from studyapp.setup.services.study_download import study_file_write
 from studyapp.studies.pages.access import for_set_up
+from studyapp.studies.pages.downloads import zipped
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.studies.selectors.assistant import assistant_of
 from studyapp.truth.selectors.answers import has_true_answers
@@ -110,9 +109,6 @@ def delete(request: HttpRequest, study: Study) -> HttpResponse:
 @require_safe
 @for_set_up
 def download(request: HttpRequest, study: Study) -> FileResponse:
-    name, archive = f"{study}-study-file", TemporaryFile()  # noqa: SIM115 - the response closes it
-    with TemporaryDirectory() as scratch:
-        study_file_write(study=study, folder=(folder := Path(scratch)))
-        zip_files({file: folder / file for file in files_in(folder)}, name, archive)
-    archive.seek(0)
-    return FileResponse(archive, as_attachment=True, filename=f"{name}.zip")
+    with TemporaryDirectory() as folder:
+        study_file_write(study=study, folder=Path(folder))
+        return zipped(Path(folder), f"{study.slug}-study-file")
