@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from studyapp.domain.counting_area import Area
 
@@ -30,9 +30,9 @@ def covered_boxes(
     for area in areas:
         corner = area.contains(xs[None], ys[:, None])
         depth += corner[:-1, :-1] & corner[1:, :-1] & corner[:-1, 1:] & corner[1:, 1:]
-    parts, _ = ndimage.label(depth >= least)
+    parts, _ = scipy.ndimage.label(depth >= least)
     boxes = []
-    for number, (rows, columns) in enumerate(ndimage.find_objects(parts), 1):
+    for number, (rows, columns) in enumerate(scipy.ndimage.find_objects(parts), 1):
         free = parts[rows, columns] == number
         lefts, tops = xs[columns.start :].tolist(), ys[rows.start :].tolist()
         while fitting := [

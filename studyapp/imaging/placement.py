@@ -5,9 +5,9 @@ from random import Random
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import uniform_filter
 
 from studyapp.imaging.colour import GLASS_BRIGHTNESS
 from studyapp.imaging.extent import Size
@@ -86,4 +86,4 @@ def _window_means(values: Grid, slide: Size, region: Size) -> Grid:
     rows, columns = values.shape
     cells = (region[1] * rows / slide[1], region[0] * columns / slide[0])
     odd = [max(1, 2 * int((side - 1) / 2) + 1) for side in cells]
-    return uniform_filter(values, odd, mode="constant")
+    return scipy.ndimage.uniform_filter(values, odd, mode="constant")
