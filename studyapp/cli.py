@@ -3,10 +3,7 @@
 import gc
 import os
 import sys
-from importlib.metadata import version
 from tempfile import TemporaryDirectory
-
-from django.core.management import execute_from_command_line, load_command_class
 
 USAGE = """\
 Metaphase runs studies of how pathologists work with AI.
@@ -45,6 +42,11 @@ def main() -> None:
     if arguments and f"  metaphase {arguments[0]} " in USAGE:
         # Until the command begins. Collecting would take a third of the time that its code loads.
         gc.disable()
+    # Late, since every process that a command starts loads this module too.
+    from importlib.metadata import version
+
+    from django.core.management import execute_from_command_line, load_command_class
+
     if arguments in ([], ["-h"], ["--help"]):
         sys.stdout.write(USAGE)
     elif arguments == ["--version"]:

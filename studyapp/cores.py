@@ -3,14 +3,16 @@
 import os
 import signal
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from multiprocessing import active_children, get_context, parent_process
+from operator import call
 from threading import Thread
 from typing import ParamSpec, Self, TypeVar
 
 P = ParamSpec("P")
+A = TypeVar("A")
 T = TypeVar("T")
 
 
@@ -44,19 +46,32 @@ class SpareCores:
 
     def begin(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
         """Gives a function for the result. It does the work itself if no process has, or could."""
-        task = partial(work, *args, **kwargs)
+        return self.then(lambda: partial(work, *args, **kwargs), call)
+
+    def then(self, earlier: Callable[[], A], work: Callable[[A], T]) -> Callable[[], T]:
+        """As `begin`, for work on an earlier result."""
+
+        def here() -> T:
+            return work(earlier())
+
         if not self._count:
-            return cache(task)
-        future = self._queue.submit(lambda: self._pool.submit(task).result())
+            return cache(here)
+        future = self._queue.submit(lambda: self._pool.submit(work, earlier()).result())
+        return cache(lambda: here() if future.cancel() else _result(future, here))
 
-        @cache
-        def result() -> T:
-            if not future.cancel():
-                with suppress(BrokenExecutor):
-                    return future.result()
-            return task()
+    def send(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
+        """As `begin`, for work that is quicker after `prepare`: this process waits for it."""
+        task = partial(work, *args, **kwargs)
+        with suppress(BrokenExecutor):
+            if self._count:
+                return cache(partial(_result, self._pool.submit(task), task))
+        return cache(task)
 
-        return result
+
+def _result(future: Future[T], instead: Callable[[], T]) -> T:
+    with suppress(BrokenExecutor):
+        return future.result()
+    return instead()
 
 
 def spare_cores(most: int) -> int:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,8 +11,8 @@ from studyapp.cores import SpareCores
 from studyapp.domain.errors import InputError
 from studyapp.formats.files.checksums import files_in
 from studyapp.formats.files.output_folder import replace_output
+from studyapp.formats.tables.frames import write_frames
 from studyapp.formats.tables.workbook import write_workbook
-from studyapp.formats.tables.writer import csv_block, csv_lines
 from studyapp.reports.csv_tables import data_tables
 from studyapp.reports.document import Document, build_document
 from studyapp.reports.figures.vega import Figure
@@ -20,11 +21,10 @@ from studyapp.reports.manuscript.html_page import manuscript_html
 from studyapp.reports.manuscript.outline import build_manuscript
 from studyapp.reports.manuscript.plate import PLATE, PLATE_SCALE
 from studyapp.reports.mrmc_files import exported_ratings, write_mrmc_files
-from studyapp.reports.rendering import PNG_SCALE, write_figure
+from studyapp.reports.rendering import PNG_SCALE, spec_svg, write_figure
 
 # Lists what was written, so that a later run can take away results that no longer apply.
 MANIFEST = "analysis.json"
-_ROWS_AT_ONCE = 50_000
 
 
 def write_results(
@@ -47,14 +47,20 @@ def write_results(
     ):
         draft = Path(draft_name)
         pictures = _Pictures(spare, draft / "figures", progress)
-        document = build_document(results, pixel_files, pictures.begin)
+        document = build_document(results, pixel_files, pictures.begin_svgs)
         manuscript = build_manuscript(results, document, pixel_files)
-        pictures.begin(manuscript.figures)
-        notice = "; ".join(document["notices"])
-        exports = spare.begin(write_mrmc_files, exported_ratings(results), draft / "mrmc", notice)
-        _write_tables(results, draft)
+        pictures.begin_svgs(manuscript.figures)
+        pictures.begin_files()
+        notice, tables = "; ".join(document["notices"]), data_tables(results)
+        work = [
+            spare.begin(write_workbook, draft / "tables.xlsx", tables),
+            spare.begin(write_mrmc_files, exported_ratings(results), draft / "mrmc", notice),
+            spare.begin(write_frames, tables, draft),
+        ]
         _write_report(document, manuscript, draft, pictures)
-        exports()
+        # Other cores start with the first of these, so this one starts with the last.
+        for finish in reversed(work):
+            finish()
         files = files_in(draft)
         manifest = {**document["provenance"], "notices": document["notices"], "files": files}
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -73,49 +79,36 @@ def _earlier_files(out: Path) -> set[str]:
         ) from error
 
 
-def _write_tables(results: Results, folder: Path) -> None:
-    tables = data_tables(results)
-    for name, table in tables.items():
-        with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-            file.writelines(csv_lines(list(table), []))
-            for start in range(0, len(table), _ROWS_AT_ONCE):
-                rows = table.iloc[start : start + _ROWS_AT_ONCE]
-                file.write(csv_block(rows.to_numpy(object, na_value=None).T.tolist()))
-    write_workbook(folder / "tables.xlsx", tables)
-
-
-class _Pictures(Mapping[str, bytes]):
-    """The figures' PNG files, by id. Asking for one waits until it is drawn."""
+class _Pictures:
+    """Draws figures into a folder. Other cores make the SVGs, and any core the files."""
 
     def __init__(self, cores: SpareCores, folder: Path, progress: Progress | None) -> None:
         folder.mkdir()
         self._cores, self._folder, self._progress = cores, folder, progress
-        self._drawn: dict[str, Callable[[], None]] = {}
-        self._done: set[str] = set()
+        self._svgs: dict[str, Callable[[], str]] = {}
+        self._files: dict[str, Callable[[], None]] = {}
 
-    def begin(self, figures: Iterable[Figure]) -> None:
+    def begin_svgs(self, figures: Iterable[Figure]) -> None:
         for figure in figures:
-            if (key := figure["id"]) not in self._drawn:
-                scale = PLATE_SCALE if key == PLATE else PNG_SCALE
-                self._drawn[key] = self._cores.begin(
-                    write_figure, figure["spec"], self._folder / key, scale
-                )
+            if figure["id"] not in self._svgs:
+                self._svgs[figure["id"]] = self._cores.send(spec_svg, figure["spec"])
 
-    def file(self, key: str, suffix: str) -> Path:
-        self._drawn[key]()
-        if self._progress and key not in self._done:
-            self._done.add(key)
-            self._progress("Drawing figures", len(self._done), len(self))
-        return self._folder / f"{key}{suffix}"
+    def begin_files(self) -> None:
+        """From the last, since this core will ask for them from the first."""
+        for key, svg in reversed(self._svgs.items()):
+            scale = PLATE_SCALE if key == PLATE else PNG_SCALE
+            write = partial(write_figure, stem=self._folder / key, scale=scale)
+            self._files[key] = self._cores.then(svg, write)
 
-    def __getitem__(self, key: str) -> bytes:
-        return self.file(key, ".png").read_bytes()
+    def pngs(self) -> Iterator[tuple[str, bytes]]:
+        for number, key in enumerate(self._svgs, 1):
+            self._files[key]()
+            if self._progress:
+                self._progress("Drawing figures", number, len(self._svgs))
+            yield key, (self._folder / f"{key}.png").read_bytes()
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._drawn)
-
-    def __len__(self) -> int:
-        return len(self._drawn)
+    def svgs(self) -> dict[str, str]:
+        return {key: svg() for key, svg in self._svgs.items()}
 
 
 def _write_report(
@@ -124,10 +117,9 @@ def _write_report(
     # Late, so that the web process and other commands do not load the library.
     from studyapp.reports.manuscript.word_file import write_docx
 
-    write_docx(manuscript, pictures, folder / "report.docx")
-    svgs = {key: pictures.file(key, ".svg").read_text(encoding="utf-8") for key in pictures}
+    write_docx(manuscript, pictures.pngs(), folder / "report.docx")
     texts = {
-        "report.html": manuscript_html(manuscript, svgs),
+        "report.html": manuscript_html(manuscript, pictures.svgs()),
         "report.json": json.dumps(document, allow_nan=False),
         "methods.txt": plain_text(part_of(manuscript.blocks, "methods")[1:]),
     }

@@ -4,10 +4,12 @@ import re
 from contextlib import closing
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from studyapp.reports.document import Document
 from studyapp.reports.figures.vega import VEGA_LITE, Figure, Spec
+
+if TYPE_CHECKING:
+    from studyapp.reports.document import Document
 
 PNG_SCALE = 5  # a half-width figure is then 1,600 px wide: over 450 dpi in one column
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,7 +22,7 @@ def printable(text: str) -> str:
     return _NOT_IN_XML.sub(" ", text)
 
 
-def figures_of(document: Document) -> list[Figure]:
+def figures_of(document: "Document") -> list[Figure]:
     return [figure for section in document["sections"] for figure in section["figures"]]
 
 
@@ -84,15 +86,14 @@ def figure_pdf(svg: str) -> bytes:
     return vl_convert.svg_to_pdf(svg)
 
 
-def write_figure(spec: Spec, stem: Path, scale: float) -> None:
+def write_figure(svg: str, *, stem: Path, scale: float) -> None:
     """In all three forms, with the suffix of each after `stem`."""
-    svg = spec_svg(spec)
     stem.with_suffix(".svg").write_text(svg, encoding="utf-8")
     stem.with_suffix(".pdf").write_bytes(pdf := figure_pdf(svg))
     stem.with_suffix(".png").write_bytes(_png_of(pdf, scale))
 
 
 def warm_up() -> None:
-    """The library takes half a second longer over its first figure."""
+    """The library takes half a second longer over its first SVG."""
     x = {"field": "x", "type": "quantitative"}
-    figure_png(spec_svg({"data": {"values": [{"x": 1}]}, "mark": "bar", "encoding": {"x": x}}), 1)
+    spec_svg({"data": {"values": [{"x": 1}]}, "mark": "bar", "encoding": {"x": x}})

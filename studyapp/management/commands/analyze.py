@@ -1,3 +1,6 @@
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -5,45 +8,43 @@ from django.core.management.base import CommandParser
 
 from studyapp.analysis import METHODS
 from studyapp.collector import loading_code
-from studyapp.cores import SpareCores, spare_cores
+from studyapp.cores import SpareCores
 from studyapp.domain.errors import InputError
 from studyapp.management import base
+from studyapp.reports.spare import cores_for_analysis
 
-# Each takes some 300 MB, and there is seldom work for more.
-_MOST_SPARE_CORES = 2
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("")
+        yield lambda step, done, total: bar.update(
+            task, description=step, completed=done, total=total
+        )
 
 
 def _analyze(folder: Path, out: Path, method: str, seed: int, cores: SpareCores) -> list[str]:
     # Late, so that the other cores load their code meanwhile.
     with loading_code():
-        from rich.console import Console
-        from rich.progress import Progress
-
         from studyapp.analysis.results import analyze
         from studyapp.formats.study.pixel_files import pixel_files
         from studyapp.formats.study_data import read_study_data
-        from studyapp.reports import write_results
         from studyapp.reports.document import summary_lines
+        from studyapp.reports.folder import write_results
 
-    data, console = read_study_data(folder), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("")
-
-        def report(activity: str, done: int, total: int) -> None:
-            bar.update(task, description=activity, completed=done, total=total)
-
+    data = read_study_data(folder)
+    with _progress_bar() as report:
         results = analyze(data, method=method, seed=seed, progress=report, cores=cores)
         files = pixel_files(folder, data.images)
         return summary_lines(
             write_results(results, out, pixel_files=files, progress=report, cores=cores)
         )
-
-
-def _prepare() -> None:
-    with loading_code():
-        from studyapp.reports.rendering import warm_up
-
-    warm_up()
 
 
 class Command(base.Command):
@@ -66,7 +67,7 @@ class Command(base.Command):
         out = options["out"]
         if out.is_file():
             raise InputError(f"{out}: this is a file. Give --out a folder.")
-        with SpareCores(spare_cores(_MOST_SPARE_CORES), _prepare) as cores:
+        with cores_for_analysis() as cores:
             lines = _analyze(options["folder"], out, options["method"], options["seed"], cores)
         self.stdout.write("\n".join(lines))
         self.stdout.write(

@@ -113,7 +113,8 @@ def styled(spec: Spec, description: str, notice: str) -> Spec:
 
 
 def values(table: pd.DataFrame | Sequence[Mapping[str, Any]]) -> Spec:
-    return {"values": json.loads(pd.DataFrame(table).to_json(orient="records", double_precision=6))}
+    frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
+    return {"values": json.loads(frame.to_json(orient="records", double_precision=6))}
 
 
 def thinned(table: pd.DataFrame, most: int = MOST_IN_A_ROW) -> pd.DataFrame:

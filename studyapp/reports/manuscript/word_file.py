@@ -1,6 +1,6 @@
 """A manuscript as a Word file, with headings, captions, references and tables that Word knows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from copy import deepcopy
 from datetime import UTC, datetime
 from io import BytesIO
@@ -37,7 +37,8 @@ _LETTER, _MARGINS, _UNBROKEN = Mm(1.6), Mm(2.6), 14
 _MOST_STRETCH = 1.4
 
 
-def write_docx(manuscript: Manuscript, pngs: Mapping[str, bytes], path: Path) -> None:
+def write_docx(manuscript: Manuscript, pngs: Iterable[tuple[str, bytes]], path: Path) -> None:
+    """`pngs` has each figure's id and picture, in any order. They are asked for after the text."""
     document = styled_document()
     about = document.core_properties
     about.title, about.author, about.comments = printable(manuscript.title)[:255], "", ""
@@ -50,6 +51,7 @@ def write_docx(manuscript: Manuscript, pngs: Mapping[str, bytes], path: Path) ->
     _add_field(footer, "PAGE", "1")
     exhibits = [block for block in manuscript.blocks if isinstance(block, Exhibit)]
     bookmarks = {one.reference.anchor: number for number, one in enumerate(exhibits, 1)}
+    places = {}
     for block in manuscript.blocks:
         if isinstance(block, Heading):
             heading = _add_paragraph(document, f"Heading {block.level}", block.text)
@@ -64,7 +66,7 @@ def write_docx(manuscript: Manuscript, pngs: Mapping[str, bytes], path: Path) ->
                 else:
                     _add_text(paragraph, run)
         elif block.figure:
-            _add_picture(document, block.figure, pngs[block.figure["id"]])
+            places[block.figure["id"]] = _add_paragraph(document, "Figure"), block.figure
             _add_caption(document, block, bookmarks[block.reference.anchor])
         elif block.table:
             caption = _add_caption(document, block, bookmarks[block.reference.anchor])
@@ -72,6 +74,9 @@ def write_docx(manuscript: Manuscript, pngs: Mapping[str, bytes], path: Path) ->
             _add_table(document, block.table)
             _add_paragraph(document, "Note", ". ".join(manuscript.notices))
     _add_paragraph(document, "Note", manuscript.colophon)
+    for key, png in pngs:
+        if key in places:
+            _add_picture(*places[key], png)
     document.save(str(path))
 
 
@@ -129,7 +134,7 @@ def _add_caption(document: Document, exhibit: Exhibit, bookmark: int) -> WordPar
     return caption
 
 
-def _add_picture(document: Document, figure: Figure, png: bytes) -> None:
+def _add_picture(paragraph: WordParagraph, figure: Figure, png: bytes) -> None:
     content = BytesIO(png)
     with Image.open(BytesIO(png)) as picture:
         scale = PLATE_SCALE if figure["id"] == PLATE else PNG_SCALE
@@ -137,8 +142,7 @@ def _add_picture(document: Document, figure: Figure, png: bytes) -> None:
         if figure["id"] == PLATE:  # As PNG, a photograph is ten times the size.
             picture.convert("RGB").save(content := BytesIO(), "JPEG", quality=92, subsampling=0)
     shrink = min(1, TEXT_WIDTH / width, _TALLEST / height)
-    run = _add_paragraph(document, "Figure").add_run()
-    shape = run.add_picture(content, width=Emu(round(width * shrink)))
+    shape = paragraph.add_run().add_picture(content, width=Emu(round(width * shrink)))
     shape._inline.docPr.set("descr", printable(figure["title"]))
 
 
