@@ -160,7 +160,7 @@ def test_word_gets_the_same_text_with_styles_captions_and_tables(ours, tmp_path)
     manuscript, png = manuscript_of(changed), BytesIO()
     Image.new("RGB", (5000, 1000)).save(png, "PNG")
     pictures = {figure["id"]: png.getvalue() for figure in manuscript.figures}
-    write_docx(manuscript, pictures, tmp_path / "report.docx")
+    write_docx(manuscript, pictures.items(), tmp_path / "report.docx")
 
     word = docx.Document(tmp_path / "report.docx")
     by_style = {}

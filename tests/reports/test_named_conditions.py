@@ -142,7 +142,7 @@ def test_a_label_stays_text_and_two_alike_stay_two(tmp_path):
         assert all(f"{odd}({name})".replace(" ", "") in drawn for name in ("he", "phh3"))
     assert "<b>O" not in html_of(results)
     pictures = dict.fromkeys((one["id"] for one in manuscript.figures), figure_png(svg, 0.2))
-    write_docx(manuscript, pictures, tmp_path / "report.docx")
+    write_docx(manuscript, pictures.items(), tmp_path / "report.docx")
     schedule = docx.Document(BytesIO((tmp_path / "report.docx").read_bytes())).tables[0]
     assert [cell.text for cell in schedule.rows[1].cells] == [f"{odd} (he)", f"{odd} (phh3)", "2"]
 
