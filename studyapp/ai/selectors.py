@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Aggregate, Count, Max, QuerySet, Sum
 
-from studyapp.analysis.matching.scoring import Counts, compare
+from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.image_questions import ImageQuestion
 from studyapp.domain.sensitivity import SENSITIVITIES
 from studyapp.models import Assistant, Detection, Image, Proposal, Study
@@ -16,9 +16,10 @@ from studyapp.studies.selectors.assistant import (
     assistants_of,
     images_awaiting_detection,
 )
+from studyapp.studies.selectors.prepared import Prepared, Slot
 from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.truth.selectors.answers import right_answers
-from studyapp.truth.selectors.scores import Scopes, scoring_truth
+from studyapp.truth.selectors.scores import Marked, Reference
 from studyapp.vision.manifest import read_manifest
 
 
@@ -89,24 +90,26 @@ def image_reviews(assistant: Assistant, images: Sequence[Image]) -> list[ImageRe
     showable = Proposal.objects.filter(image__in=ids, ai=assistant.name, level__isnull=False)
     for image_id, x, y, level in showable.order_by("id").values_list("image", "x", "y", "level"):
         proposals[image_id].append(((x, y), level or 1))
-    (truth, equivocal), scopes = scoring_truth(study, images=ids), Scopes(study)
     levels = range(1, len(_levels(assistant)) + 1)
     detections = Detection.objects.filter(image__in=ids, ai=assistant.name)
     errors = dict(detections.values_list("image", "error"))
     waiting = set(images_awaiting_detection(assistant).values_list("id", flat=True))
 
-    def counts(image: Image, level: int) -> Counts:
-        shown = [point for point, needed in proposals[image.pk] if needed <= level]
-        radius_px, scope = study.protocol.target.radius_um / image.mpp, scopes.of(image.pk)
-        return compare(shown, truth[image.pk], radius_px, equivocal[image.pk], scope=scope).counts
-
+    shown = {
+        (image.pk, level): Marked(
+            image.pk, image.mpp, None, [at for at, needed in proposals[image.pk] if needed <= level]
+        )
+        for image in images
+        for level in levels
+    }
+    found = Reference(study, None, ids).outcomes(shown)
     return [
         ImageReview(
             image,
             image.pk in waiting,
             errors.get(image.pk, ""),
-            [sum(needed <= level for _, needed in proposals[image.pk]) for level in levels],
-            [counts(image, level) for level in levels],
+            [len(shown[image.pk, level].marks) for level in levels],
+            [found[image.pk, level].counts for level in levels],
         )
         for image in images
     ]
@@ -141,15 +144,21 @@ def _level_totals(study: Study, _: object) -> Parts:
     return {(0, 0): totals}
 
 
+def _tally(rows: QuerySet[Any], **totals: Aggregate) -> Prepared[tuple[Any, ...]]:
+    own = rows.filter(image__study=Slot("study")).order_by().values("image__study")
+    return Prepared(own.annotate(**totals).values_list(*totals))
+
+
+_STAMPS = (
+    Prepared(Assistant.objects.filter(study=Slot("study")).values_list("id", "name", "model_hash")),
+    _tally(Proposal.objects.all(), count=Count("id"), last=Max("id"), levels=Sum("level")),
+    _tally(Detection.objects.filter(error=""), count=Count("id"), last=Max("id")),
+)
+
+
 def _proposals_stamp(study: Study) -> object:
     """No id is given twice, and a proposal changes only in its level."""
-    proposals = Proposal.objects.filter(image__study=study)
-    detections = Detection.objects.filter(image__study=study, error="")
-    return [
-        list(study.assistants.values_list("id", "name", "model_hash")),
-        proposals.aggregate(Count("id"), Max("id"), Sum("level")),
-        detections.aggregate(Count("id"), Max("id")),
-    ]
+    return [stamp.all(study=study.pk) for stamp in _STAMPS]
 
 
 AI_SCORES = Summary("AI scores", _level_totals, reads_truth=True, rests_on=_proposals_stamp)

@@ -21,6 +21,8 @@ def covered_boxes(
 
     A rectangle with a side under `least_side_px` is left out.
     """
+    if len(areas) >= least and set(areas) == {Area("rectangle", 0, 0, *size)}:
+        return [(0, 0, *size)] * (min(size) >= least_side_px)  # A picture that is read whole.
     xs = _edges([(area.x, area.width, area.shape) for area in areas], size[0])
     ys = _edges([(area.y, area.height, area.shape) for area in areas], size[1])
     if min(len(xs), len(ys)) < 2:

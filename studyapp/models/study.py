@@ -127,10 +127,6 @@ class Study(models.Model):
         return self.phase == Phase.LAUNCHED and self.has_set_up and not self.is_rehearsal
 
     @property
-    def damaged_slides(self) -> list["Image"]:
-        return list(self.images.filter(damaged=True, withdrawn=False))
-
-    @property
     def folder(self) -> Path:
         return Path(settings.DATA_DIR, "studies", str(self.folder_name))
 

@@ -108,6 +108,9 @@ class RoutedCell(models.Model):
     # A `teams.routing_rules.Route`.
     route = models.CharField(max_length=10)
 
+    # Only a cell from `cells_with_asks` has it.
+    every_ask: "list[Ask]"
+
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["image", "number"], name="routed_cell_once")]

@@ -89,7 +89,7 @@ def _by_truth(study: Study) -> list[Field]:
         regions[one.image_id].append(Area("rectangle", one.x, one.y, one.width, one.height))
     return [
         part
-        for image in version.labelled.filter(withdrawn=False)
+        for image in version.labelled.filter(withdrawn=False).prefetch_related("study")
         for part in _fields(
             image, regions[image.pk] or [None], 1, cells[image.pk], equivocal[image.pk]
         )

@@ -124,7 +124,7 @@ class Asks(_OfRoutedStage):
     def loaded(self, ids: Sequence[tuple[int, int]]) -> Sequence[Ask]:
         found = self.verdicts_near(ids)
         self._votes = {ask for verdict in found for ask in verdict.votes}
-        asks = {ask.pk: ask for verdict in found for ask in verdict.cell.asks.all()}
+        asks = {ask.pk: ask for verdict in found for ask in verdict.cell.every_ask}
         return [asks[pk] for _, pk in ids]
 
     def computed(self, asks: Sequence[Ask]) -> Values:

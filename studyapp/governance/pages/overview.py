@@ -13,7 +13,8 @@ from studyapp.exports.selectors.imported import named_readers
 from studyapp.governance.pages.forms import ConfirmForm, InvitationForm, MemberForm, TitleForm
 from studyapp.governance.selectors import current_analysis, data_lock_cautions, needs_report
 from studyapp.jobs.selectors.jobs import wanted_job
-from studyapp.models import Job, Reader, Role, Study, StudyKind
+from studyapp.models import Job, Role, Study, StudyKind
+from studyapp.recruiting.selectors.monitor import known_as
 from studyapp.results.selectors.analyses import analysis_job
 from studyapp.setup.pages.count import CountForm
 from studyapp.setup.selectors.deletion_preview import study_contents
@@ -30,11 +31,6 @@ def governance(request: HttpRequest, study: Study) -> HttpResponse:
     return governance_page(request, study)
 
 
-def _known_as(reader: Reader) -> list[str]:
-    contact = getattr(reader, "contact", None)
-    return [reader.code, *([contact.name, contact.email] if contact else [])]
-
-
 def governance_page(
     request: HttpRequest, study: Study, status: int = 200, **instead: Any
 ) -> HttpResponse:
@@ -42,6 +38,7 @@ def governance_page(
     lock_job = wanted_job(study, Job.Kind.LOCK) if study.is_locked and not study.lock_hash else None
     is_locking = bool(lock_job and lock_job.is_open)
     can_lock = study.is_launched_here and not (study.lock_hash or is_locking)
+    readers = study.readers.select_related("contact", "origin__contact")
     has_report = needs_report(study)
     context = {
         "study": study,
@@ -52,7 +49,7 @@ def governance_page(
         "mail_is_set": mail_is_set(),
         "member_form": MemberForm(),
         "invitation_form": str(request.user) != DEMO_ACCOUNT and InvitationForm(),
-        "page": searched_page(request, study.readers.select_related("contact"), _known_as),
+        "page": searched_page(request, readers, known_as),
         "lock_form": can_lock and ConfirmForm(study.slug, prefix="lock"),
         "cautions": can_lock and data_lock_cautions(study),
         "has_report": has_report,

@@ -26,6 +26,7 @@ from studyapp.recruiting.selectors.monitor import (
     STUCK_AFTER,
     ReaderProgress,
     contact_of,
+    known_as,
     readers_progress,
 )
 from studyapp.recruiting.selectors.pace import fast_counts
@@ -55,8 +56,7 @@ def _readers_page(
     request: HttpRequest, rows: list[ReaderProgress], fast: dict[int, int], *, by_name: bool
 ) -> Page:
     def texts(row: ReaderProgress) -> list[str]:
-        contact = contact_of(row.reader) if by_name else None
-        return [row.reader.code, *([contact.name, contact.email] if contact else [])]
+        return known_as(row.reader) if by_name else [row.reader.code]
 
     def kinds(row: ReaderProgress) -> list[str]:
         return [row.group, "stuck" * row.stuck, "fast" * (row.reader.pk in fast)]

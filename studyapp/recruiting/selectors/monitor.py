@@ -116,6 +116,12 @@ def contact_of(reader: Reader) -> Contact | None:
     return getattr(reader.origin or reader, "contact", None)
 
 
+def known_as(reader: Reader) -> list[str]:
+    """What an owner may search for them by."""
+    contact = contact_of(reader)
+    return [reader.code, *([contact.name, contact.email] if contact else [])]
+
+
 def readers_progress(
     study: Study, now: datetime, *, only: Reader | None = None, state: StudyState | None = None
 ) -> list[ReaderProgress]:

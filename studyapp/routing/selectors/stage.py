@@ -6,13 +6,15 @@ from typing import NamedTuple
 from django.db.models import Prefetch, Q, QuerySet
 
 from allocation.sequence.policy import Policy
-from studyapp.models import Ask, Queue, RoutedCell, RoutedStage, Study
+from studyapp.models import Ask, Queue, RoutedCell, RoutedStage, Study, StudyKind
 from studyapp.teams.in_sequence import InSequence
 from studyapp.teams.one_member import OneMember
 from studyapp.teams.routing_rules import Cell, Rule
 
 
 def routed_stage(study: Study) -> RoutedStage | None:
+    if study.kind != StudyKind.ROUTED:
+        return None
     return RoutedStage.objects.select_related("version__study").filter(study=study).first()
 
 
@@ -32,19 +34,19 @@ def away_reason(queue: Queue) -> Ask.Gone | None:
 
 
 def cells_with_asks(study: Study) -> QuerySet[RoutedCell]:
-    asks = Prefetch("asks", Ask.objects.select_related("reader__queue"))
-    cells = RoutedCell.objects.filter(image__study=study)
-    return cells.select_related("image").prefetch_related(asks)
+    """An image or a reader is loaded once, for all the cells."""
+    asks = Prefetch("asks", Ask.objects.prefetch_related("reader__queue"), to_attr="every_ask")
+    return RoutedCell.objects.filter(image__study=study).prefetch_related("image", asks)
 
 
 def answered_asks(cell: RoutedCell) -> list[Ask]:
     """Lists a cell's answers in order of arrival, without those of excluded readers."""
-    asks = [ask for ask in cell.asks.all() if ask.answered_at and not ask.reader.queue.excluded]
+    asks = [ask for ask in cell.every_ask if ask.answered_at and not ask.reader.queue.excluded]
     return sorted(asks, key=lambda ask: (ask.answered_at, ask.pk))
 
 
 def waiting_asks(cell: RoutedCell) -> list[Ask]:
-    return [ask for ask in cell.asks.all() if ask.is_open]
+    return [ask for ask in cell.every_ask if ask.is_open]
 
 
 def for_the_rule(cells: Sequence[RoutedCell], queues: Sequence[Queue]) -> list[Cell]:

@@ -10,6 +10,7 @@ from studyapp.models import Amendment, Image, Reader, Role, Study, TeamVersion
 from studyapp.routing.selectors.team_labels import usable_readers
 from studyapp.setup.selectors.same_slide import pairs_on_one_slide
 from studyapp.studies.selectors.access import studies_of
+from studyapp.studies.selectors.prepared import Prepared, Slot
 from studyapp.vision.manifest import Seen
 
 
@@ -22,8 +23,7 @@ def candidates_folder(study: Study) -> Path:
     return study.folder / "candidates"
 
 
-def usable_versions(study: Study) -> QuerySet[TeamVersion]:
-    """The versions that learnt from no reader or image since taken out or resized."""
+def _usable(study: Slot) -> QuerySet[TeamVersion]:
     barred = Reader.objects.filter(Q(study=study) | Q(origin__study=study)).exclude(
         pk__in=usable_readers()
     )
@@ -34,10 +34,18 @@ def usable_versions(study: Study) -> QuerySet[TeamVersion]:
         made_at__gte=OuterRef("teamversion__made_at"),
     )
     misled = TeamVersion.images.through.objects.filter(Exists(resized), teamversion__study=study)
-    versions = study.team_versions.filter(erased_at=None).exclude(
+    versions = TeamVersion.objects.filter(study=study, erased_at=None).exclude(
         pk__in=misled.values("teamversion")
     )
     return versions.exclude(readers__in=barred).exclude(images__withdrawn=True)
+
+
+_USABLE = Prepared(_usable(Slot("study")).values_list("id"))
+
+
+def usable_versions(study: Study) -> QuerySet[TeamVersion]:
+    """The versions that, as of this call, learnt from no reader or image taken out or resized."""
+    return study.team_versions.filter(pk__in=[pk for (pk,) in _USABLE.all(study=study.pk)])
 
 
 def offered_version(study: Study) -> TeamVersion | None:

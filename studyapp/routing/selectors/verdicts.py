@@ -72,7 +72,7 @@ class Verdict:
 
     @property
     def why(self) -> str:
-        asks = [self._ask_in_words(ask) for ask in self.cell.asks.all()]
+        asks = [self._ask_in_words(ask) for ask in self.cell.every_ask]
         if (weighed := self.standing.probability) is None:
             return " ".join(asks + self._by_chances())
         alone = f"The classifier made it {_percent(self.cell.probability)} likely"

@@ -24,6 +24,7 @@ from studyapp.routing.selectors.stage import (
     waiting_asks,
 )
 from studyapp.studies.selectors.summaries import StudyState
+from studyapp.studies.services.bulk_changes import column_save
 from studyapp.studies.services.row_locks import lock_row, lock_to_change
 from studyapp.teams.in_sequence import CLASS_SCORES, InSequence
 from studyapp.teams.routing_rules import Route
@@ -161,7 +162,7 @@ def _take_back_unwanted(wanted: dict[RoutedCell, int], queues: list[Queue]) -> b
         if ask.pk not in undone or ask.cell.image.withdrawn:
             ask.gone = Ask.Gone.NEEDLESS
             taken.append(ask)
-    Ask.objects.bulk_update(taken, ["gone"])
+    column_save(taken, "gone")
     return bool(taken)
 
 
@@ -183,7 +184,7 @@ def _take_back_excess(
                 ask.gone = why
                 assigned[ask.reader_id] -= 1
                 taken.append(ask)
-    Ask.objects.bulk_update(taken, ["gone"])
+    column_save(taken, "gone")
     return None if left is None else left + len(taken)
 
 
@@ -193,7 +194,7 @@ def _why(cell: RoutedCell, queue: Queue) -> Ask.Why:
     if answered_asks(cell):
         return Ask.Why.FURTHER
     away = (Ask.Gone.ABSENT, Ask.Gone.IDLE, Ask.Gone.LEFT)
-    if any(ask.gone in away and ask.reader_id != queue.reader_id for ask in cell.asks.all()):
+    if any(ask.gone in away and ask.reader_id != queue.reader_id for ask in cell.every_ask):
         return Ask.Why.MOVED
     if cell.scores:
         return Ask.Why.FIRST

@@ -26,6 +26,12 @@ def team_forget_reader(*, reader: Reader) -> None:
     stage = RoutedStage.objects.get(study=study)
     erased_readers_forget(stage=stage, cells=cells, also=reader)
     stage.save(update_fields=["policy"])
-    RoutedCell.objects.bulk_update(cells, ["reader_chances", "scores"], batch_size=500)
+    # Each exists, so this only updates: many times as fast as `bulk_update`.
+    RoutedCell.objects.bulk_create(
+        cells,
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=["reader_chances", "scores"],
+    )
     Queue.objects.filter(reader=reader).update(capacity=0, active_at=None)
     cells_share_out(study=study, now=now)

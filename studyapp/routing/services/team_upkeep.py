@@ -31,7 +31,8 @@ def teams_run_upkeep(*, now: datetime) -> None:
             routed_run_upkeep(stage=stage, now=now)
             queues_simulate(study=stage.study, now=now)
     # Jobs that readers or staff wait for go first.
-    for study in Study.objects.filter(has_truth=True, routed=False).exclude(jobs__state__in=OPEN):
+    launched = Study.objects.filter(has_truth=True, routed=False, launched_at__isnull=False)
+    for study in launched.exclude(jobs__state__in=OPEN):
         with _errors_logged(study):
             if _retraining_is_due(study, now):
                 team_retrain(study=study)

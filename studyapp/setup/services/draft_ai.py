@@ -28,6 +28,7 @@ from studyapp.setup.selectors.imported_cards import ImportedCards, imported_card
 from studyapp.setup.services.draft_images import check_label
 from studyapp.setup.services.drafts import draft_edit
 from studyapp.studies.selectors.assistant import assistant_of, proposals_of
+from studyapp.studies.services.bulk_changes import column_save
 from studyapp.studies.services.draft_guard import lock_draft
 from studyapp.studies.services.study_files import remove_once_unused, scratch_folder
 from studyapp.vision.bank_manifest import read_bank_manifest
@@ -156,7 +157,7 @@ def assistant_adjust(*, study: Study, ai: AiSettings) -> None:
         ai = _with_thresholds_for(read_manifest(assistant.model_folder).thresholds, ai)
     elif proposals := list(proposals_of(study, ai.name)):
         _set_levels(proposals, ai.thresholds)
-        Proposal.objects.bulk_update(proposals, ["level"], batch_size=500)
+        column_save(proposals, "level")
     _show(study, ai, boxes=True)
 
 

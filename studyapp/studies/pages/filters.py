@@ -8,11 +8,17 @@ from django.utils.html import format_html
 from studyapp.domain.counting_area import Area
 from studyapp.formats.readable import FORMAT_NAMES, POINT_SUFFIXES
 from studyapp.imaging.pixels import data_url
-from studyapp.models import Image, MailPause
+from studyapp.models import Image, MailPause, Study
 from studyapp.studies.pages.stale_forms import shown_input
 from studyapp.studies.pages.tabs import study_tabs
+from studyapp.studies.selectors.prepared import Prepared, Slot
 
 register = template.Library()
+
+_MAIL_PAUSE = Prepared(MailPause.objects.order_by("id"))
+_DAMAGED = Prepared(
+    Image.objects.filter(study=Slot("study"), damaged=True, withdrawn=False).values_list("name")
+)
 
 
 @register.simple_tag
@@ -57,7 +63,12 @@ def jpeg_url(jpeg: bytes) -> str:
 
 @register.simple_tag
 def mail_pause() -> MailPause | None:
-    return MailPause.objects.first()
+    return _MAIL_PAUSE.first()
+
+
+@register.filter
+def damaged_slides(study: Study) -> list[str]:
+    return [name for (name,) in _DAMAGED.all(study=study.pk)]
 
 
 register.filter("tabs_for", study_tabs)

@@ -6,8 +6,13 @@ from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser, User
 from django.db.models import QuerySet
 
-from studyapp.models import Role, Study
+from studyapp.models import Membership, Role, Study
 from studyapp.models.staff import RESEARCHERS
+from studyapp.studies.selectors.prepared import Prepared, Slot
+
+_ROLE = Prepared(
+    Membership.objects.filter(study=Slot("study"), user=Slot("user")).values_list("role")
+)
 
 
 def studies_of(
@@ -27,4 +32,4 @@ def role_in(study: Study, user: AbstractBaseUser | AnonymousUser) -> str | None:
         return None
     if user.is_superuser:
         return Role.OWNER
-    return study.memberships.filter(user=user).values_list("role", flat=True).first()
+    return next((role for (role,) in _ROLE.all(study=study.pk, user=user.pk)), None)

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from studyapp.domain.ai_settings import FIRST_AI
 from studyapp.models import Advice, Assistant, Card, Detection, HotSpot, Image, Proposal, Study
+from studyapp.studies.selectors.prepared import Prepared, Slot
 
 
 def assistants_of(study: Study) -> list[Assistant]:
@@ -34,19 +35,27 @@ def advice_of(study: Study, name: str) -> QuerySet[Advice]:
 
 def images_awaiting_detection(assistant: Assistant) -> QuerySet[Image]:
     """The images that its detector, if it has one, has not reached or has failed on."""
-    images = _undetected(assistant.study, assistant.name)
+    images = assistant.study.images.filter(~_is_detected(assistant.name), withdrawn=False)
     return images if assistant.model_hash else images.none()
 
 
-def _undetected(study: Study, name: str | OuterRef) -> QuerySet[Image]:
-    done = Detection.objects.filter(image=OuterRef("pk"), ai=name, error="")
-    return study.images.filter(~Exists(done), withdrawn=False)
+def _is_detected(name: str | OuterRef) -> Exists:
+    return Exists(Detection.objects.filter(image=OuterRef("pk"), ai=name, error=""))
+
+
+_UNDETECTED = Image.objects.filter(
+    ~_is_detected(OuterRef(OuterRef("name"))), study=Slot("study"), withdrawn=False
+)
+_BEHIND = Prepared(
+    Assistant.objects.filter(
+        Exists(_UNDETECTED), study=Slot("study"), model_hash__gt=""
+    ).values_list("id")
+)
 
 
 def assistant_is_complete(study: Study) -> bool:
     """Whether each of the study's detectors has run on every image."""
-    behind = Exists(_undetected(study, OuterRef(OuterRef("name"))))
-    return not study.assistants.filter(behind, model_hash__gt="").exists()
+    return not _BEHIND.all(study=study.pk)
 
 
 def assistant_hash(assistant: Assistant) -> str:

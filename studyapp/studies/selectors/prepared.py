@@ -1,4 +1,4 @@
-"""Queries that the ORM builds once, for the requests that every click of a reader makes.
+"""Queries that the ORM builds once: those of a reader's every click, and of nearly every page.
 
 Building a query costs Django several times what running it does. Only the SQL is kept, never a row.
 PostgreSQL keeps its plan too.

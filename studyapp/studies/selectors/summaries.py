@@ -15,10 +15,21 @@ from itertools import product
 from operator import or_
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery
 
 from studyapp.domain.hashing import json_hash
-from studyapp.models import Ask, Image, Queue, Reading, RoutedStage, Sitting, Study
+from studyapp.models import (
+    Ask,
+    Image,
+    KeptSummary,
+    Queue,
+    Reading,
+    RoutedStage,
+    Sitting,
+    Study,
+    TruthVersion,
+)
+from studyapp.studies.selectors.prepared import Prepared, Slot
 
 # About the most readings that are in memory at once.
 BATCH = 20_000
@@ -73,13 +84,31 @@ def _newest_revision(rows: QuerySet[Any]) -> Subquery:
     )
 
 
+_STUDY = Slot("study")
+_IMAGES = Prepared(
+    Image.with_removed.filter(study=_STUDY)
+    .order_by("id")
+    .values_list("id", "name", "case", "mpp", "practice", "withdrawn", "removed")
+)
+_SITTINGS = Prepared(
+    Sitting.objects.filter(reader__study=_STUDY).values_list(
+        "id", "reader", _newest_revision(Reading.objects.filter(sitting=OuterRef("pk")))
+    )
+)
+_TRUTHS = Prepared(TruthVersion.objects.filter(study=_STUDY).values_list("id", "digest"))
+_KEPT = Prepared(
+    KeptSummary.objects.filter(
+        study=_STUDY, name=Slot("name", CharField()), basis=Slot("basis", CharField())
+    )
+)
+
+
 class StudyState:
     """What summaries rest on, as it is now. Each thing is read before anything is computed."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        facts = ("id", "name", "case", "mpp", "practice", "withdrawn", "removed")
-        images = list(Image.with_removed.filter(study=study).order_by("id").values_list(*facts))
+        images = _IMAGES.all(study=study.pk)
         # Each image's name, by its id.
         self.images = {row[0]: row[1] for row in images}
         protocol = {name: part for name, part in study.protocol_data.items() if name != "about"}
@@ -87,8 +116,7 @@ class StudyState:
 
     @cached_property
     def sittings(self) -> dict[int, _SittingState]:
-        newest = _newest_revision(Reading.objects.filter(sitting=OuterRef("pk")))
-        rows = Sitting.objects.filter(reader__study=self.study).values_list("id", "reader", newest)
+        rows = _SITTINGS.all(study=self.study.pk)
         return {pk: _SittingState(reader, revision or 0) for pk, reader, revision in rows}
 
     @cached_property
@@ -108,7 +136,7 @@ class StudyState:
 
     @cached_property
     def _basis_with_truth(self) -> str:
-        versions = list(self.study.truth_versions.values_list("id", "digest"))
+        versions = _TRUTHS.all(study=self.study.pk)
         return json_hash([self._basis, self.study.has_truth, versions])
 
     def basis(self, summary: Summary) -> str:
@@ -150,8 +178,8 @@ class Computation:
     def _kept_parts(self) -> Parts:
         state, summary = self.state, self.summary
         now = dict(state.revisions(summary))
-        rows = state.study.summaries.filter(name=summary.name, basis=state.basis(summary))
-        if (kept := rows.first()) is None:
+        kept = _KEPT.first(study=state.study.pk, name=summary.name, basis=state.basis(summary))
+        if kept is None:
             return {}
         then = dict(kept.revisions)
         # A sitting has been erased, or has begun since `state` was read.

@@ -19,6 +19,8 @@ from studyapp.studies.services.upload_parts import DISK_RESERVE_BYTES
 _DUE, _RUNNING, _DONE = 0, 1, 2
 # Readers' clicks wait while the log is being emptied, so this does not wait long for others.
 _TIMEOUT_SECONDS = 0.5
+# Rewriting so much takes about a second. A larger file is left to the upkeep.
+MOST_BYTES_IN_A_REQUEST = 100 * 10**6
 
 
 def scrub_after_commit() -> None:
@@ -26,7 +28,12 @@ def scrub_after_commit() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute(f"PRAGMA user_version={_DUE}")
-        transaction.on_commit(scrub_if_due, robust=True)
+        transaction.on_commit(_scrub_if_quick, robust=True)
+
+
+def _scrub_if_quick() -> None:
+    if Path(connection.settings_dict["NAME"]).stat().st_size <= MOST_BYTES_IN_A_REQUEST:
+        scrub_if_due()
 
 
 def scrub_if_due() -> None:

@@ -5,16 +5,20 @@ from collections.abc import Iterable
 from django.db import transaction
 
 from studyapp.models import KeptSummary, Study, StudyKind
+from studyapp.studies.selectors.prepared import Prepared, Slot
 from studyapp.studies.selectors.snapshot import snapshot
 from studyapp.studies.selectors.summaries import Computation, StudyState, Summary
 from studyapp.studies.services.row_locks import for_update
 
 # What has been computed is stored after about so many readings, so that a restart loses little.
 READINGS_A_STEP = 300_000
+_COMPLETE_AT = Prepared(
+    KeptSummary.objects.filter(study=Slot("study")).values_list("name", "complete_at")
+)
 
 
 def summaries_keep(*, study: Study, summaries: Iterable[Summary]) -> None:
-    state, kept = StudyState(study), dict(study.summaries.values_list("name", "complete_at"))
+    state, kept = StudyState(study), dict(_COMPLETE_AT.all(study=study.pk))
     for summary in summaries:
         applies = study.kind == StudyKind.ROUTED or not summary.of_cells
         goes_on = applies and kept.get(summary.name) != state.stamp(summary)

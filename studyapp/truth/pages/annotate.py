@@ -13,12 +13,12 @@ from pydantic import ValidationError
 from studyapp.domain.errors import Refused
 from studyapp.domain.events import Clicks, event_keys
 from studyapp.domain.payloads import AnnotationTask, Receipt, TaskImage
-from studyapp.models import Seat, Study
+from studyapp.models import Image, Seat, Study
 from studyapp.studies.pages.access import for_annotators, unaudited
 from studyapp.studies.pages.double_submit import repeatable
 from studyapp.studies.selectors.pixel_levels import one_tile_payload, pixels_payload, shown_file
 from studyapp.truth.pages.common import picture_response, show
-from studyapp.truth.selectors.regions import regions_of
+from studyapp.truth.selectors.regions import Regions, regions_of
 from studyapp.truth.selectors.rounds import (
     can_work,
     current_seat,
@@ -53,31 +53,42 @@ def annotate_page(request: HttpRequest, study: Study) -> HttpResponse:
     return _status(request, study)
 
 
+def _task_images(study: Study, images: QuerySet[Image], regions: Regions) -> dict[int, TaskImage]:
+    """There may be thousands, so only those with tiles are loaded whole."""
+    tiled = images.exclude(tiles_file="").prefetch_related("study").in_bulk()
+    paired, boxes = paired_ids(study), {image.pk: own for image, own in regions.items()}
+    before_position = reverse("annotate_pixels", args=[study.slug, 0]).removesuffix("0")
+    found: dict[int, TaskImage] = {}
+    for pk, position, width, height, mpp in images.values_list(
+        "id", "position", "width", "height", "mpp"
+    ):
+        url, size = f"{before_position}{position}", (width, height)
+        found[pk] = {
+            "pixels": pixels_payload(shown_file(tiled[pk]), url)
+            if pk in tiled
+            else one_tile_payload(size, url),
+            "paired": one_tile_payload(size, f"{url}?paired") if pk in paired else None,
+            "width": width,
+            "height": height,
+            "mpp": mpp,
+            "regions": list(boxes.get(pk, ())),
+        }
+    return found
+
+
 @require_safe
 @for_annotators
 def desk_page(request: HttpRequest, study: Study) -> HttpResponse:
     seat = current_seat(study, request.user.pk)
     if seat is None or study.is_locked or not can_work(seat):
         return _status(request, study)
-    paired, regions = paired_ids(study), regions_of(truth_version(study))
-    images: dict[int, TaskImage] = {}
-    for image in round_images(seat.round):
-        url = reverse("annotate_pixels", args=[study.slug, image.position])
-        size = image.width, image.height
-        images[image.pk] = {
-            "pixels": pixels_payload(shown_file(image), url),
-            "paired": one_tile_payload(size, f"{url}?paired") if image.pk in paired else None,
-            "width": image.width,
-            "height": image.height,
-            "mpp": image.mpp,
-            "regions": regions.get(image, []),
-        }
+    regions = regions_of(truth_version(study))
     task: AnnotationTask = {
         "seat": seat.key,
         "judges": seat.judges,
         "now_ms": timezone.now().timestamp() * 1000,
         "clicks_url": reverse("annotate_clicks", args=[study.slug]),
-        "images": images,
+        "images": _task_images(study, round_images(seat.round), regions),
         "items": work_items(seat),
     }
     return show(request, study, "desk", has_regions=bool(regions), seat=seat, task=task)

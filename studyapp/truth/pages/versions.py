@@ -42,6 +42,7 @@ KEPT = "Version {} of the truth is kept."
 def overview(request: HttpRequest, study: Study, *, status: int = 200) -> HttpResponse:
     round_, state = open_round(study), StudyState(study)
     seats = list(round_.seats.select_related("user")) if round_ else []
+    has_slides = study.images.filter(is_slide=True, withdrawn=False).exists()
     return show(
         request,
         study,
@@ -52,8 +53,8 @@ def overview(request: HttpRequest, study: Study, *, status: int = 200) -> HttpRe
         image_count=study.images.filter(withdrawn=False).count(),
         unlabelled=list(unlabelled_images(study)),
         waiting_files=waiting_files(study, TRUTH).count(),
-        has_slides=study.images.filter(is_slide=True, withdrawn=False).exists(),
-        whole_slides=slides_covered_whole(study),
+        has_slides=has_slides,
+        whole_slides=slides_covered_whole(study) if has_slides else [],
         has_cells=has_begun_cells(study),
         classes=class_counts(study),
         coverage=coverage(study, answers_of(truth_version(study))),

@@ -8,9 +8,15 @@ from django.db.models import QuerySet
 
 from studyapp.domain.wording import first_few
 from studyapp.models import Image, Study, TruthAnswer, TruthVersion
+from studyapp.studies.selectors.prepared import Prepared, Slot
 
 # By the image and the question's name.
 Answers = Mapping[tuple[Image, str], str]
+_ANSWERS = Prepared(
+    TruthAnswer.objects.filter(version=Slot("version"), image__removed=False)
+    .select_related("image")
+    .order_by("id")
+)
 
 
 def truth_answers(study: Study, version: TruthVersion | None = None) -> QuerySet[TruthAnswer]:
@@ -30,8 +36,7 @@ def answers_of(version: TruthVersion | None) -> dict[tuple[Image, str], str]:
     """All of a version's answers on the images that the study still has."""
     if version is None:
         return {}
-    rows = version.answers.filter(image__removed=False).select_related("image").order_by("id")
-    return {(row.image, row.question): row.value for row in rows}
+    return {(row.image, row.question): row.value for row in _ANSWERS.all(version=version.pk)}
 
 
 def right_answers(study: Study, images: Iterable[int] | None = None) -> dict[int, dict[str, str]]:

@@ -6,19 +6,23 @@ from typing import NamedTuple
 
 from studyapp.analysis.matching.scope import Scope
 from studyapp.domain.orientation import Box
-from studyapp.models import Image, TruthVersion
+from studyapp.models import Image, TruthRegion, TruthVersion
+from studyapp.studies.selectors.prepared import Prepared, Slot
 from studyapp.truth.selectors.point_import import Preview
 
 Regions = Mapping[Image, Sequence[Box]]
+_REGIONS = Prepared(
+    TruthRegion.objects.filter(version=Slot("version"), image__removed=False)
+    .select_related("image")
+    .order_by("id")
+)
 
 
 def regions_of(version: TruthVersion | None) -> dict[Image, list[Box]]:
     """On the images that the study still has."""
     regions = defaultdict(list)
-    if version:
-        kept = version.regions.filter(image__removed=False).select_related("image")
-        for one in kept.order_by("id"):
-            regions[one.image].append((one.x, one.y, one.width, one.height))
+    for one in _REGIONS.all(version=version.pk) if version else ():
+        regions[one.image].append((one.x, one.y, one.width, one.height))
     return dict(regions)
 
 

@@ -1,9 +1,9 @@
 """Marks against the truth. Readers reach this only through `reading.selectors.feedback`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import QuerySet
 
@@ -18,6 +18,8 @@ from studyapp.domain.counting_area import Area
 from studyapp.domain.orientation import Box, Point
 from studyapp.models import Mark, Reading, Study, TruthVersion
 from studyapp.truth.selectors.versions import truth_points, truth_regions
+
+Key = TypeVar("Key")
 
 
 def scored(readings: QuerySet[Reading]) -> QuerySet[Reading]:
@@ -84,25 +86,55 @@ def within(scope: Scope, points: Sequence[Point]) -> list[Point]:
     return list(compress(points, scope(points)))
 
 
-class _Scoring:
-    """Readings that take marks, with their marks in order of id and their truth: four queries."""
+class Marked(NamedTuple):
+    """Marks on one image: a reading's, or the boxes that an AI shows."""
 
-    def __init__(
-        self, study: Study, readings: QuerySet[Reading], version: TruthVersion | None
-    ) -> None:
-        readings = taking_marks(study, readings)
-        # They are listed first: one that completes meanwhile must not be listed without its marks.
-        self.listed = list(readings.values_list("id", "image_id", "image__mpp", "area"))
-        marks = Mark.objects.filter(reading__in=readings).order_by("id")
-        self.marks = points_by_owner(marks.values_list("reading_id", "x", "y"))
-        self.sure, self.equivocal = scoring_truth(study, version, {row[1] for row in self.listed})
+    image: int
+    mpp: float
+    # As a reading stores it.
+    area: dict[str, Any] | None
+    marks: list[Point]
+
+
+class Reference:
+    """That version of the truth, by default the newest, on those images: two queries."""
+
+    def __init__(self, study: Study, version: TruthVersion | None, images: Collection[int]) -> None:
+        self.sure, self.equivocal = scoring_truth(study, version, images)
         self.radius_um, self.scopes = study.protocol.target.radius_um, Scopes(study, version)
 
-    def compare(self, reading: int, image: int, mpp: float, area: Any) -> Comparison:
-        truth, scope = self.sure[image], self.scopes.of(image, area)
-        return compare(
-            self.marks[reading], truth, self.radius_um / mpp, self.equivocal[image], scope
-        )
+    def compare(self, one: Marked) -> Comparison:
+        sure, equivocal = self.sure[one.image], self.equivocal[one.image]
+        scope = self.scopes.of(one.image, one.area)
+        return compare(one.marks, sure, self.radius_um / one.mpp, equivocal, scope)
+
+    def outcomes(self, marked: Mapping[Key, Marked]) -> dict[Key, Outcome]:
+        """The outcome of each comparison. Those of whole images are matched together."""
+        found = {}
+        whole: dict[float, dict[Key, tuple[int, list[Point]]]] = defaultdict(dict)
+        for key, one in marked.items():
+            if one.area or self.scopes.regions.get(one.image):
+                found[key] = self.compare(one).outcome
+            else:
+                whole[one.mpp][key] = one.image, one.marks
+        for mpp, own in whole.items():
+            cells = {image: (self.sure[image], self.equivocal[image]) for image, _ in own.values()}
+            matched = whole_image_outcomes(list(own.values()), cells, self.radius_um / mpp)
+            found.update(zip(own, matched, strict=True))
+        return found
+
+
+def _to_score(
+    study: Study, readings: QuerySet[Reading], version: TruthVersion | None
+) -> tuple[dict[int, Marked], Reference]:
+    """The readings that take marks, by id, with their marks in order of id."""
+    readings = taking_marks(study, readings)
+    # They are listed first: one that completes meanwhile must not be listed without its marks.
+    listed = list(readings.values_list("id", "image_id", "image__mpp", "area"))
+    rows = Mark.objects.filter(reading__in=readings).order_by("id")
+    marks = points_by_owner(rows.values_list("reading_id", "x", "y"))
+    marked = {pk: Marked(image, mpp, area, marks[pk]) for pk, image, mpp, area in listed}
+    return marked, Reference(study, version, {one.image for one in marked.values()})
 
 
 def comparisons(
@@ -112,23 +144,13 @@ def comparisons(
 
     Readings that take no marks are left out, and so is all outside a reading's scope.
     """
-    scoring = _Scoring(study, readings, version)
-    return {row[0]: scoring.compare(*row) for row in scoring.listed}
+    marked, reference = _to_score(study, readings, version)
+    return {pk: reference.compare(one) for pk, one in marked.items()}
 
 
 def outcomes(
     study: Study, readings: QuerySet[Reading], version: TruthVersion | None = None
 ) -> dict[int, Outcome]:
-    """The outcomes of `comparisons`. Readings of whole images are matched together."""
-    scoring, found = _Scoring(study, readings, version), {}
-    whole: dict[float, dict[int, tuple[int, list[Point]]]] = defaultdict(dict)
-    for reading, image, mpp, area in scoring.listed:
-        if area or scoring.scopes.regions.get(image):
-            found[reading] = scoring.compare(reading, image, mpp, area).outcome
-        else:
-            whole[mpp][reading] = image, scoring.marks[reading]
-    for mpp, own in whole.items():
-        cells = {i: (scoring.sure[i], scoring.equivocal[i]) for i, _ in own.values()}
-        matched = whole_image_outcomes(list(own.values()), cells, scoring.radius_um / mpp)
-        found.update(zip(own, matched, strict=True))
-    return found
+    """The outcomes of `comparisons`, many times as fast."""
+    marked, reference = _to_score(study, readings, version)
+    return reference.outcomes(marked)

@@ -20,9 +20,17 @@ from studyapp.models import (
     TruthRound,
     TruthVersion,
 )
+from studyapp.studies.selectors.prepared import Prepared, Slot
 from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.truth.selectors.answers import has_true_answers, unfit_answers
 from studyapp.truth.selectors.point_import import ANSWERS, TRUTH
+
+_VERSIONS = TruthVersion.objects.filter(study=Slot("study"))
+_NEWEST = Prepared(_VERSIONS.order_by("-number")[:1])
+_IN_USE = Q(labelled__withdrawn=False, labelled__removed=False)
+_KNOWN = Prepared(
+    _VERSIONS.annotate(known=Count("labelled", filter=_IN_USE)).values_list("number", "known")
+)
 
 
 def truth_hash(
@@ -46,7 +54,9 @@ def truth_hash(
 
 
 def truth_version(study: Study) -> TruthVersion | None:
-    return study.truth_versions.last()
+    if version := _NEWEST.first(study=study.pk):
+        version.study = study
+    return version
 
 
 def _version_subquery(study: Study, version: TruthVersion | None) -> QuerySet[TruthVersion]:
@@ -99,9 +109,8 @@ def images_in_truth(study: Study) -> QuerySet[Image]:
 
 def usable_truth_versions(study: Study) -> list[int]:
     """The numbers of the versions that can score marks or answers."""
-    images = study.images.filter(withdrawn=False)
-    counted = study.truth_versions.annotate(known=Count("labelled", filter=Q(labelled__in=images)))
-    whole = counted.filter(known=images.count()).values_list("number", flat=True)
+    in_use = study.images.filter(withdrawn=False).count()
+    whole = [number for number, known in _KNOWN.all(study=study.pk) if known == in_use]
     answered = study.truth_versions.all() if study.protocol.answers else []
     return sorted({*whole, *(one.number for one in answered if _scores_answers(study, one))})
 
