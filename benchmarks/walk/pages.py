@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from http.cookies import SimpleCookie
 from pathlib import Path
-from runpy import run_path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -26,14 +25,13 @@ from django.utils import timezone
 
 from benchmarks.sizes_readings import OWNER
 from benchmarks.walk.cost import DOWNLOAD, FORM, PAGE, STOPPED, Cost
-from benchmarks.walk.site import Site, browser, product, session_of
+from benchmarks.walk.site import Site, browser, of_this_checkout, product, session_of
 from studyapp.models import Reader
 from tests.support import added, numbered, reader_cookies, shown, submit
 
 # A quick page is visited this often, and its least time counts.
 VISITS, QUICK_SECONDS = 3, 0.5
-# From this checkout, whichever is measured.
-forms_of = run_path(str(Path(__file__).parents[2] / "tests/studies/forms/tabs.py"))["forms_of"]
+forms_of = of_this_checkout("tests/studies/forms/tabs.py", "forms_of")
 UPKEEP = "The upkeep, each minute"
 _FILE = re.compile(r"\.(csv|zip|html|json)$|/download")
 

@@ -11,6 +11,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from random import Random
+from runpy import run_path
 from typing import Any
 
 from django.conf import settings
@@ -26,7 +27,14 @@ from studyapp import models
 from tests import support
 from tests.imaging.files import noise, write_aperio
 
-IN_THE_TEAM, MOST_ROUTED = 5, 12_000
+
+def of_this_checkout(file: str, name: str) -> Any:
+    """A test's helper that an older checkout, whose `tests` come first, may lack."""
+    return run_path(str(Path(__file__).parents[2] / file))[name]
+
+
+IN_THE_TEAM, MOST_ROUTED, MOST_IMAGES = 5, 12_000, 2000
+made_up_team = of_this_checkout("tests/routing/made_up_team.py", "made_up_team")
 
 
 @cache
@@ -61,7 +69,7 @@ class Site:
 
     def prepare(self) -> None:
         steps: list[Callable[[], dict[str, Any]]]
-        steps = [self.staff, self.readers, self.draft, self.routed, self.imported]
+        steps = [self.staff, self.readers, self.draft, self.routed, self.imported, self.room]
         for step in steps:
             if step.__name__ not in self.made:
                 with transaction.atomic():
@@ -149,19 +157,18 @@ class Site:
             "region": draft.images.last().position,
         }
 
+    def room(self) -> dict[str, Any]:
+        """A draft with as many images as a study may have would refuse a region."""
+        draft = models.Study.objects.get(slug=self.made["draft"]["draft"].rpartition("/")[2])
+        if draft.images.count() >= MOST_IMAGES:
+            ids = [draft.images.reverse()[1].pk]
+            product("images_remove")(study=draft, ids=ids, by=OWNER, now=self.now)
+        return {}
+
     def routed(self) -> dict[str, Any]:
         """Each proposal goes to a member of a team that is made up, and not trained."""
         members = list(self.study.readers.all()[:IN_THE_TEAM])
-        version = self.study.team_versions.create(
-            number=1,
-            made_at=self.now,
-            size=0,
-            members=[reader.pk for reader in members],
-            folds={},
-            report={"model": {"hash": "made-up"}},
-            accepted=True,
-        )
-        version.readers.set(members)
+        version = made_up_team(self.study, members, self.now)
         fresh = self.clone("New cases")
         fresh.images.update(case=Concat(Value("new-"), "case"), pixel_hash=Reverse("pixel_hash"))
         plan = product("RoutingPlan")("Routed", "Agree.", {one.code: 10**5 for one in members})

@@ -1,5 +1,6 @@
 """What a reader may learn and when, and the wash-out that follows."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from django.utils import timezone
 from studyapp.domain.errors import Refused
 from studyapp.governance.services.amendments import study_close
 from studyapp.models import Reading
+from studyapp.reading.selectors import feedback
 from studyapp.reading.selectors.feedback import sitting_disagreements
 from studyapp.reading.services.room import room_open
 from studyapp.reading.services.sittings import report_open, stage_start
@@ -69,6 +71,28 @@ def test_the_status_and_report_show_the_readers_own_disagreements(large_study, c
     crops = sitting_disagreements(reader.sittings.get())
     assert [(crop.image_number, crop.missed) for crop in crops] == [(2, False), (3, True)]
     assert client_of(reader).post("/read/report/1").text.count("data:image/jpeg") == 2
+
+
+def test_a_long_report_has_pages_that_show_each_disagreement_once(
+    large_study, client_of, monkeypatch
+):
+    monkeypatch.setattr(feedback, "PICTURES_A_PAGE", 2)
+    monkeypatch.setattr(feedback, "_COMPARED_AT_ONCE", 1)
+    reader = bring_to(make_reader(large_study))
+    for marks in ([(20, 20)], [], []):
+        read_current(reader, marks)
+    client = client_of(bring_to(reader, finished=True))
+
+    def images_on(page):
+        text = client.post("/read/report/1", {"page": page}).text
+        lists = text.split("Your marks that are not")
+        return [re.findall(r"A cell on image (\d)", part) for part in lists], " ".join(text.split())
+
+    shown, text = images_on(1)
+    assert shown == [["1", "2"], ["1"]] and "1 to 2 of 3" in text and "Page 1 of 2" in text
+    shown, text = images_on(2)
+    assert shown == [["3"], []] and "3 to 3 of 3" in text and "on the earlier pages" in text
+    assert images_on("junk")[0] == images_on(1)[0]
 
 
 def test_the_report_closes_while_the_next_stage_is_read(study, client_of):

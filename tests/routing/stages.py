@@ -17,6 +17,7 @@ from studyapp.routing.services.cell_assignment import cells_store
 from studyapp.routing.services.decisions import decisions_record, queue_open
 from studyapp.routing.services.start import RoutingPlan, routed_stage_start
 from studyapp.teams.routing_rules import Route
+from tests.routing.made_up_team import made_up_team
 from tests.routing.world import PLACES, make_world, owner
 from tests.support import bring_to
 
@@ -70,17 +71,7 @@ def _chances(row):
 
 def _stage(folder, cells, capacities, plan, policy, **rules):
     now, source = timezone.now(), make_world(folder / "old", images=1)
-    members = readers_add(study=source, count=3)
-    version = source.team_versions.create(
-        number=1,
-        made_at=now,
-        size=0,
-        members=[reader.pk for reader in members],
-        folds={},
-        report={"model": {"hash": "made-up"}},
-        accepted=True,
-    )
-    version.readers.set(members)
+    version = made_up_team(source, readers_add(study=source, count=3), now)
     plan = RoutingPlan("Cells", "Decide cells.", dict(zip(CODES, capacities, strict=True)), **plan)
     images_of = make_world(folder / "new", images=1, first=2)
     study = routed_stage_start(

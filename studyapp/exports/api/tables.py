@@ -106,8 +106,9 @@ class ExportZip(_Download):
 
 def _page(table: Table, request: Request) -> tuple[Pages, list[Row]]:
     by_id, numbered = Pages(), NumberedPages()
-    if table.most_at_once:
-        numbered.page_size = numbered.max_page_size = table.most_at_once
+    for pages in (by_id, numbered):
+        pages.page_size = min(Pages.page_size, table.most_at_once)
+        pages.max_page_size = table.most_at_once
     if is_on_disk(table.study):
         return numbered, numbered.paginate(lambda *span: _found(file_rows(table, *span)), request)
     with snapshot():

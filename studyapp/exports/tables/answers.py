@@ -32,7 +32,7 @@ class Answers(OfReadings):
     ]
 
     def records(self) -> Records:
-        return rows_of(Answer, scored_readings(self.study))
+        return rows_of(Answer, scored_readings(self.study)).values()
 
     def exists(self) -> bool:
         return uses.questions(self.study)

@@ -65,8 +65,6 @@ class Table:
     columns: ClassVar[list[Column]]
     # Among `extra_columns`, those that mean the same in every study that has them.
     optional_columns: ClassVar[list[Column]] = []
-    # Set where one row takes much work: the most in a batch, or in a page of the API.
-    most_at_once: ClassVar[int | None] = None
 
     study: Study
     # The version to export and to score by, in place of the one in force.
@@ -91,6 +89,11 @@ class Table:
     def exists(self) -> bool:
         """Whether this study's export has the table."""
         return True
+
+    @cached_property
+    def most_at_once(self) -> int:
+        """The most rows in a batch, or in a page of the API. Fewer where one takes much work."""
+        return BATCH
 
     @cached_property
     def is_scored(self) -> bool:
@@ -127,7 +130,7 @@ class Table:
     def batches(self) -> Iterator[list[Any]]:
         found = self.records()
         rest = found.order_by("id").iterator(BATCH) if isinstance(found, QuerySet) else iter(found)
-        while batch := list(islice(rest, self.most_at_once or BATCH)):
+        while batch := list(islice(rest, self.most_at_once)):
             yield batch
 
     def _values(self, records: Sequence[Any]) -> list[Sequence[Any]]:

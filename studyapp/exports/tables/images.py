@@ -1,6 +1,10 @@
 """images.csv: the test images."""
 
-from django.db.models import QuerySet
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table
@@ -50,10 +54,19 @@ class Images(Table):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        return list(exported_images(self.study))
+        return list(exported_images(self.study).values_list("id", flat=True))
+
+    def loaded(self, ids: Sequence[int]) -> Sequence[Any]:
+        fields = ("name", "case", "width", "height", "mpp", "is_slide", "extra")
+        return list(
+            Image.objects.filter(pk__in=ids).order_by("position").values_list(*fields, named=True)
+        )
 
     def extra_columns(self) -> list[Column]:
-        extras = exported_images(self.study).values_list("extra", flat=True)
+        given = (
+            exported_images(self.study).alias(text=Cast("extra", TextField())).exclude(text="{}")
+        )
+        extras = given.values_list("extra", flat=True)
         return list(map(_extra, dict.fromkeys(name for extra in extras for name in extra)))
 
 

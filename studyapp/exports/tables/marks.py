@@ -43,7 +43,7 @@ class Marks(OfReadings):
     ]
 
     def records(self) -> Records:
-        return rows_of(Mark, scored_readings(self.study))
+        return rows_of(Mark, scored_readings(self.study)).values()
 
     def computed(self, marks: Sequence[Mark]) -> Values:
         readings = Reading.objects.filter(pk__in={mark.reading_id for mark in marks})
@@ -57,4 +57,4 @@ class Marks(OfReadings):
             for reading, outcome in outcomes(self.study, readings, self.truth).items()
             for mark_id, hit in zip(ids[reading], outcome.hits, strict=True)
         }
-        return {"hit": [hits.get(mark.pk) if self.is_scored else None for mark in marks]}
+        return {"hit": [hits.get(mark.id) if self.is_scored else None for mark in marks]}

@@ -1,13 +1,14 @@
 """What the tables with a row for each reading, mark or answer share. They may have millions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from studyapp.exports.tables.base import Table
-from studyapp.models import Image, Reading, Sitting
+from studyapp.models import Image, Reader, Reading, Sitting
 
 # So many rows are sorted in a few milliseconds.
 FEW = 6000
@@ -28,27 +29,60 @@ def rows_of(model: type[M], readings: QuerySet[Reading]) -> QuerySet[M]:
     return joined
 
 
-def _attach(records: Sequence[Any], name: str, rows: QuerySet[Any], known: dict[int, Any]) -> None:
+def _plain(rows: Iterable[dict[str, Any]]) -> list[Any]:
+    """With the attributes of a model, at a tenth of its cost."""
+    return [SimpleNamespace(**row) for row in rows]
+
+
+def _attach(
+    records: Sequence[Any], name: str, load: Callable[[set[int]], list[Any]], known: dict[int, Any]
+) -> None:
     ids = [getattr(record, f"{name}_id") for record in records]
-    known |= rows.in_bulk(set(ids).difference(known))
+    if lacking := set(ids).difference(known):
+        known |= {one.id: one for one in load(lacking)}
     for record, pk in zip(records, ids, strict=True):
         setattr(record, name, known[pk])
 
 
+def _readings(ids: set[int]) -> list[Any]:
+    whose = ("id", "sitting_id", "image_id", "pass_number", "condition")
+    return _plain(Reading.objects.filter(pk__in=ids).values(*whose))
+
+
+def _sittings(ids: set[int]) -> list[Any]:
+    sittings = _plain(
+        Sitting.objects.filter(pk__in=ids).values("id", "reader_id", "stage", "sequence")
+    )
+    _attach(sittings, "reader", _readers, {})
+    return sittings
+
+
+def _readers(ids: set[int]) -> list[Any]:
+    return _plain(
+        Reader.objects.filter(pk__in=ids).values("id", "code", "simulated", "exclusion_reason")
+    )
+
+
+def _images(ids: set[int]) -> list[Any]:
+    return _plain(Image.objects.filter(pk__in=ids).values("id", "name"))
+
+
 class OfReadings(Table):
-    """Its records are readings, or have one. A sitting or an image is loaded once for them all."""
+    """Its records are the `values()` of readings, or of rows that have one.
+
+    A sitting or an image is loaded once for them all, with only the fields that are listed above.
+    """
 
     @cached_property
-    def _known(self) -> tuple[dict[int, Sitting], dict[int, Image]]:
+    def _known(self) -> tuple[dict[int, Any], dict[int, Any]]:
         return {}, {}
 
     def loaded(self, records: Sequence[Any]) -> Sequence[Any]:
-        readings, (sittings, images) = records, self._known
-        if not isinstance(records[0], Reading):
-            own: dict[int, Reading] = {}
-            whose = Reading.objects.only("sitting", "image", "pass_number", "condition")
-            _attach(records, "reading", whose, own)
+        readings = loaded = _plain(records)
+        if "reading_id" in records[0]:
+            own: dict[int, Any] = {}
+            _attach(loaded, "reading", _readings, own)
             readings = list(own.values())
-        _attach(readings, "sitting", Sitting.objects.select_related("reader"), sittings)
-        _attach(readings, "image", Image.objects.only("name"), images)
-        return records
+        _attach(readings, "sitting", _sittings, self._known[0])
+        _attach(readings, "image", _images, self._known[1])
+        return loaded

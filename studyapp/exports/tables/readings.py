@@ -12,12 +12,18 @@ from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.ai_settings import ShownAi
 from studyapp.domain.count import COUNT, GRADE
 from studyapp.exports.tables import uses
-from studyapp.exports.tables.base import Column, Records, Row, Values, by_column
+from studyapp.exports.tables.base import BATCH, Column, Records, Row, Values, by_column
 from studyapp.exports.tables.images import exported_images
 from studyapp.exports.tables.of_readings import OfReadings, rows_of
 from studyapp.exports.tables.shared import ARM, CONDITION, COUNTS, EXCLUDED, SIMULATED, WHOSE
 from studyapp.models import Proposal, Reading
 from studyapp.truth.selectors.scores import outcomes, scored_readings
+from studyapp.truth.selectors.versions import truth_points
+
+_UNUSED = ("token", "handed_out_at", "area")
+_FIELDS = [field.attname for field in Reading._meta.concrete_fields if field.name not in _UNUSED]
+# Every reading is matched with its image's true cells. This many take about 0.2 s.
+CELLS_AT_ONCE = 25_000
 
 
 class Readings(OfReadings):
@@ -75,7 +81,12 @@ class Readings(OfReadings):
     ]  # fmt: skip
 
     def records(self) -> Records:
-        return rows_of(Reading, scored_readings(self.study)).defer("token", "handed_out_at", "area")
+        return rows_of(Reading, scored_readings(self.study)).values(*_FIELDS)
+
+    @cached_property
+    def most_at_once(self) -> int:
+        cells, images = truth_points(self.study, self.truth).count(), self.study.images.count()
+        return min(BATCH, 1 + CELLS_AT_ONCE * images // max(cells, 1))
 
     def meanings(self) -> dict[str, str]:
         unless = (
@@ -94,7 +105,7 @@ class Readings(OfReadings):
                 "seconds": None if condition.glass else reading.seconds,
                 "timed_out": reading.timed_out if condition.time_limit_s else None,
                 "takes_marks": takes_marks(reading.condition),
-                **(vars(counts[reading.pk]) if reading.pk in counts else unscored),
+                **(vars(counts[reading.id]) if reading.id in counts else unscored),
                 **_ai_use(reading, ai, self._levels[reading.image_id, ai.name] if ai else []),
             }
 
@@ -111,7 +122,7 @@ class Readings(OfReadings):
 
     def _counts(self, readings: Sequence[Reading]) -> dict[int, Counts]:
         """By id, for those that take marks."""
-        batch = Reading.objects.filter(pk__in=[reading.pk for reading in readings])
+        batch = Reading.objects.filter(pk__in=[reading.id for reading in readings])
         return {pk: one.counts for pk, one in outcomes(self.study, batch, self.truth).items()}
 
 
@@ -158,4 +169,4 @@ class Missing(OfReadings):
         unscored = Reading.objects.filter(
             Q(completed_at=None) | Q(unassessable=True), image__in=exported_images(self.study)
         )
-        return rows_of(Reading, unscored)
+        return rows_of(Reading, unscored).values(*_FIELDS)

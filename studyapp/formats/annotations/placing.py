@@ -17,6 +17,7 @@ from pathlib import PurePath
 from typing import Generic, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from studyapp.domain.orientation import Point
@@ -241,6 +242,12 @@ def _glass(image: StudyImage) -> Glass:
     return glass
 
 
+def _lying_on(piece: Piece[ImageT], xy: NDArray[np.float64]) -> list[int]:
+    image, left, top = piece
+    fits = ((left, top) <= xy) & (xy <= (left + image.width, top + image.height))
+    return (fits[:, 0] & fits[:, 1]).nonzero()[0].tolist()
+
+
 def _place_source(
     source: Source[ImageT],
     place: Place[ImageT],
@@ -256,23 +263,19 @@ def _place_source(
     if file.from_centre:
         glass = _glass(place.pieces[0].image)
         centres = [(x * mpp / glass.mpp_x, y * mpp / glass.mpp_y) for x, y in centres]
-    xy = np.array(centres)
-    inside, inside_if_swapped = np.zeros((2, len(xy)), bool)
-    found = []
-    for image, left, top in _pieces(place, file):
-        corner, far = np.array([[left, top], [left + image.width, top + image.height]])
-        here = ((corner <= xy) & (xy <= far)).all(axis=1)
-        inside |= here
-        inside_if_swapped |= ((corner <= xy[:, ::-1]) & (xy[:, ::-1] <= far)).all(axis=1)
-        for index in np.flatnonzero(here).tolist():
+    xy, pieces, found = np.array(centres), _pieces(place, file), []
+    for piece in pieces:
+        image, left, top = piece
+        for index in _lying_on(piece, xy):
             annotation, (x, y) = annotations[index], centres[index]
             if left or top:
                 x, y = round(x - left, 3), round(y - top, 3)
             equivocal = annotation.equivocal or choices.classes[annotation.label] == EQUIVOCAL
             score = score_of(annotation, answers)
             found.append((index, PlacedPoint(image, x, y, equivocal, score, annotation)))
-    source.outside = [annotations[index] for index in np.flatnonzero(~inside)]
-    if source.outside and inside_if_swapped.all():
+    inside = {index for index, _ in found}
+    source.outside = [one for index, one in enumerate(annotations) if index not in inside]
+    if source.outside and len(xy) == len({n for p in pieces for n in _lying_on(p, xy[:, ::-1])}):
         source.cautions.append("With x and y swapped, every point would fit. Are they?")
     if radius_um:
         scale = max(_pixels_a_unit(answers.get("unit", file.unit), place.size, mpp))

@@ -14,6 +14,7 @@ from studyapp.governance.services.exclusions import reader_exclusion_set
 from studyapp.models import Reader, Study, StudyKind
 from studyapp.reading.pages import cookies
 from studyapp.reading.pages.access import for_readers, reader_page
+from studyapp.recruiting.selectors.monitor import contact_of
 from studyapp.routing.selectors.removal_effects import exclusion_effects, withdrawal_effects
 from studyapp.studies.pages.access import for_owners, unaudited
 from studyapp.studies.pages.forms import refusal_shown_in
@@ -52,6 +53,7 @@ def _record_page(request: HttpRequest, study: Study, reader: Reader, **sent: Any
         "study": study,
         "tab": "governance",
         "reader": reader,
+        "contact": contact_of(reader),
         "consents": reader.consents.select_related("text").order_by("given_at"),
         "outcome": withdrawal_outcome(study).name.lower(),
         "linked": len(same_person(reader)) > 1,

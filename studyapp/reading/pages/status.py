@@ -1,10 +1,12 @@
 """Between stages and after them: performance, the personal report, and the next stage."""
 
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from studyapp.analysis.matching.scoring import Counts
 from studyapp.models import Reader
 from studyapp.reading.pages.access import for_readers, reader_page
 from studyapp.reading.pages.steps import at_step
@@ -63,14 +65,22 @@ def report(request: HttpRequest, reader: Reader, stage: int) -> HttpResponse:
     if request.method != "POST":
         return redirect("reader:home")
     sitting = report_open(reader=reader, stage=stage, now=timezone.now())
-    crops = feedback.sitting_disagreements(sitting)
+    performance = feedback.sitting_performance(sitting)
+    other_answers = feedback.sitting_other_answers(sitting)
+    counts = performance.counts if performance and performance.counts else Counts()
+    longest = range(max(counts.fn, counts.fp, len(other_answers or ())))
+    page = Paginator(longest, feedback.PICTURES_A_PAGE).get_page(request.POST.get("page"))
+    places = range(max(page.start_index() - 1, 0), page.end_index())
+    crops = feedback.sitting_disagreements(sitting, places)
     return reader_page(
         request,
         reader,
         "report",
         title=reader.study.protocol.stage_title(stage),
-        performance=feedback.sitting_performance(sitting),
-        other_answers=feedback.sitting_other_answers(sitting),
+        performance=performance,
+        page=page,
+        other_answers=other_answers,
+        answers_shown=(other_answers or [])[places.start : places.stop],
         missed=[crop for crop in crops if crop.missed],
         false_marks=[crop for crop in crops if not crop.missed],
         crop_um=feedback.CROP_UM,

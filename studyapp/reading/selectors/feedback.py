@@ -1,10 +1,14 @@
 """The only truth that a reader is ever shown, and when the protocol allows it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import groupby, islice
+from functools import cached_property
+from itertools import groupby
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from studyapp.analysis.matching.scoring import Comparison, Counts
 from studyapp.domain.orientation import View
@@ -24,13 +28,17 @@ from studyapp.truth.selectors.answer_scores import (
 )
 from studyapp.truth.selectors.answers import has_true_answers
 from studyapp.truth.selectors.score_sums import counts_by_sitting
-from studyapp.truth.selectors.scores import comparisons, scored_readings
+from studyapp.truth.selectors.scores import comparisons, scored
 
 CROP_UM = 56
-MAX_CROPS = 300
 FIELD_PX = 320
-MAX_FIELDS = 120
-_COMPARED_AT_ONCE = 200
+# Of each of a report's lists: missed cells, false marks, and images with other answers.
+PICTURES_A_PAGE = 36
+FIRST_PAGE = range(PICTURES_A_PAGE)
+_COMPARED_AT_ONCE = 100
+
+# Whether it is a missed cell and not a false mark, and where it is in the image.
+_Difference = tuple[bool, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -45,11 +53,22 @@ class OtherAnswers:
     """An image on which a reader's answers differ from the truth."""
 
     image_number: int
-    # None on glass, and after the first MAX_FIELDS.
-    field_jpeg: bytes | None
-    # On glass, what the slide was called.
-    slide: str
+    reading: Reading
     answers: list[Judged]
+
+    @cached_property
+    def field_jpeg(self) -> bytes | None:
+        """None on glass."""
+        if (picture := reading_picture(self.reading)) is None:
+            return None
+        with open_pixels(picture) as pixels:
+            small = turn(pixels.thumbnail(FIELD_PX), self.reading.orientation)
+        return encode(small, lossless=False)
+
+    @property
+    def slide(self) -> str:
+        """On glass, what the slide was called."""
+        return "" if self.field_jpeg else self.reading.image.extra.get("glass", "")
 
 
 @dataclass(frozen=True)
@@ -161,69 +180,79 @@ def sitting_performance(sitting: Sitting) -> Performance | None:
     return Performance(counts, answers, _has_report(sitting)) if counts or answers else None
 
 
-def _last_passes(sitting: Sitting) -> list[Reading]:
-    """One reading of each test image, in the reader's order."""
+def _last_passes(sitting: Sitting) -> list[int]:
+    """The id of one reading of each test image, in the reader's order."""
     shown = sitting.readings.filter(image__practice=False, image__withdrawn=False)
-    in_order = (
-        shown.select_related("image")
-        .prefetch_related("image__study")
-        .order_by("position", "pass_number")
-    )
-    return list({reading.position: reading for reading in in_order}.values())
+    in_order = shown.order_by("position", "pass_number").values_list("position", "id")
+    return list(dict(in_order).values())
+
+
+def _with_images(sitting: Sitting) -> QuerySet[Reading]:
+    return sitting.readings.select_related("image").prefetch_related("image__study")
 
 
 def _judged(sitting: Sitting) -> list[Judged]:
     study = sitting.reader.study
     if not any(map(study.protocol.questions_in, study.protocol.schedule.names)):
         return []
-    readings = [r for r in _last_passes(sitting) if r.completed_at and not r.unassessable]
-    return judged_answers(study, readings)
+    assessed = scored(_with_images(sitting)).in_bulk()
+    return judged_answers(study, [assessed[pk] for pk in _last_passes(sitting) if pk in assessed])
 
 
-def sitting_disagreements(sitting: Sitting) -> list[Disagreement]:
-    """Crops of the first MAX_CROPS, turned as the reader saw them."""
-    return list(islice(_disagreements(sitting), MAX_CROPS)) if _scores_marks(sitting) else []
+def sitting_disagreements(sitting: Sitting, places: range = FIRST_PAGE) -> list[Disagreement]:
+    """Crops of the missed cells and of the false marks at those places in their own lists."""
+    chosen = _disagreements_at(sitting, places) if _scores_marks(sitting) else {}
+    readings = _with_images(sitting).in_bulk([pk for _, pk in chosen])
+    return [
+        crop
+        for (number, pk), points in chosen.items()
+        for crop in _crops(readings[pk], number, points)
+    ]
 
 
-def _disagreements(sitting: Sitting) -> Iterator[Disagreement]:
-    study, compared = sitting.reader.study, {}
-    for number, reading in enumerate(readings := _last_passes(sitting), 1):
-        if number % _COMPARED_AT_ONCE == 1:
-            some = [one.pk for one in readings[number - 1 :][:_COMPARED_AT_ONCE]]
-            compared = comparisons(study, scored_readings(study).filter(pk__in=some))
-        if (result := compared.get(reading.pk)) is None:
-            continue
-        points = [(True, p) for p in result.missed] + [(False, p) for p in result.false_marks]
-        if not points:
-            continue
-        image, picture = reading.image, reading_picture(reading)
-        assert picture is not None, "glass has no picture"
-        across, down = picture.width / image.width, picture.height / image.height
-        side_px = round(CROP_UM / image.mpp * across)
-        with open_pixels(picture) as pixels:
-            for missed, (x, y) in points:
-                crop = turn(read_around(pixels, x * across, y * down, side_px), reading.orientation)
-                yield Disagreement(missed, number, encode(crop, lossless=False))
+def _disagreements_at(sitting: Sitting, places: range) -> dict[tuple[int, int], list[_Difference]]:
+    """By an image's number and its reading. Later readings are not compared."""
+    study, ids = sitting.reader.study, _last_passes(sitting)
+    counts = counts_by_sitting(study, only=sitting).get(sitting.pk, Counts())
+    enough = Counter({True: min(counts.fn, places.stop), False: min(counts.fp, places.stop)})
+    met, chosen = Counter[bool](), defaultdict(list)
+    for start in range(0, len(ids), _COMPARED_AT_ONCE):
+        some = ids[start : start + _COMPARED_AT_ONCE]
+        compared = comparisons(study, scored(Reading.objects.filter(pk__in=some)))
+        for number, pk in enumerate(some, start + 1):
+            for missed, point in _differences(compared[pk]) if pk in compared else ():
+                if met[missed] in places:
+                    chosen[number, pk].append((missed, point))
+                met[missed] += 1
+        if met >= enough:
+            break
+    return chosen
+
+
+def _differences(result: Comparison) -> list[_Difference]:
+    return [(True, p) for p in result.missed] + [(False, p) for p in result.false_marks]
+
+
+def _crops(reading: Reading, number: int, points: list[_Difference]) -> Iterator[Disagreement]:
+    """They are turned as the reader saw them."""
+    image, picture = reading.image, reading_picture(reading)
+    assert picture is not None, "glass has no picture"
+    across, down = picture.width / image.width, picture.height / image.height
+    side_px = round(CROP_UM / image.mpp * across)
+    with open_pixels(picture) as pixels:
+        for missed, (x, y) in points:
+            crop = turn(read_around(pixels, x * across, y * down, side_px), reading.orientation)
+            yield Disagreement(missed, number, encode(crop, lossless=False))
 
 
 def sitting_other_answers(sitting: Sitting) -> list[OtherAnswers] | None:
     """Where the reader's answers differ from the truth. None while that is kept from them."""
     if not _may_learn_answers(sitting.reader):
         return None
-    numbers = {reading: number for number, reading in enumerate(_last_passes(sitting), 1)}
-    schedule = sitting.reader.study.protocol.schedule
-    differing = (one for one in _judged(sitting) if one.given != one.right)
-    found: list[OtherAnswers] = []
-    for reading, answers in groupby(differing, key=lambda one: one.reading):
-        on_glass = schedule.condition(reading.condition).glass
-        jpeg = None if on_glass or len(found) >= MAX_FIELDS else _small(reading)
-        slide = reading.image.extra.get("glass", "") if on_glass else ""
-        found.append(OtherAnswers(numbers[reading], jpeg, slide, list(answers)))
-    return found
-
-
-def _small(reading: Reading) -> bytes:
-    picture = reading_picture(reading)
-    assert picture is not None, "glass has no picture"
-    with open_pixels(picture) as pixels:
-        return encode(turn(pixels.thumbnail(FIELD_PX), reading.orientation), lossless=False)
+    if not (differing := [one for one in _judged(sitting) if one.given != one.right]):
+        return []
+    numbers = {pk: number for number, pk in enumerate(_last_passes(sitting), 1)}
+    return [
+        OtherAnswers(numbers[reading.pk], reading, list(answers))
+        for reading, answers in groupby(differing, key=lambda one: one.reading)
+    ]

@@ -43,15 +43,14 @@ CARDS_SHOWN = 4
 BOXES_A_PAGE, FEWEST_IMAGES_A_PAGE = 3000, 6
 
 
-def _truth(study: Study, only: Sequence[Image] | None = None) -> Mapping[Image, list[Cell] | None]:
+def _truth(study: Study, only: Sequence[Image]) -> Mapping[Image, list[Cell] | None]:
     return version_cells(version, only) if (version := truth_version(study)) else {}
 
 
 def _fields(
-    cells: Mapping[Image, list[Cell]],
-    truth: Mapping[Image, list[Cell] | None],
-    thresholds: Sequence[float] | None,
+    study: Study, cells: Mapping[Image, list[Cell]], thresholds: Sequence[float] | None
 ) -> list[Field]:
+    truth = _truth(study, list(cells))
     return [ProposalField(i, truth.get(i), found, thresholds) for i, found in cells.items()]
 
 
@@ -111,8 +110,7 @@ class ProposalImporter(Importer):
                 check_thresholds([point.score for point in preview.points], preview.thresholds)
             except ThresholdsUnfit as error:
                 obstacles = [str(error)]
-        truth = _truth(study)
-        to_fields = partial(_fields, truth=truth, thresholds=preview.thresholds)
+        to_fields = partial(_fields, study, thresholds=preview.thresholds)
         return setup_page(
             request,
             study,
@@ -121,7 +119,7 @@ class ProposalImporter(Importer):
             **self.context(request, study, preview, to_fields)
             | {"obstacles": obstacles, "image_query": "?preview"},
             target=study.protocol.target,
-            with_truth=bool(truth),
+            with_truth=truth_version(study) is not None,
             cards=_sample_cards(study, preview.points),
             also_takes=".zip",
             scores=score_summary((point.score for point in preview.points), preview.thresholds),
@@ -175,7 +173,7 @@ def on_tissue(request: HttpRequest, study: Study) -> HttpResponse:
     fitting = BOXES_A_PAGE * every.count() // max(len(scores), 1)
     page = images_page(request, every, min(max(fitting, FEWEST_IMAGES_A_PAGE), IMAGES_A_PAGE))
     images, thresholds = list(page), _thresholds(study, name)
-    page.object_list = _fields(proposal_cells(name, images), _truth(study, images), thresholds)
+    page.object_list = _fields(study, proposal_cells(name, images), thresholds)
     return setup_page(
         request,
         study,

@@ -1,7 +1,7 @@
 """Which images come from one slide, and which of them show the same tissue."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import PurePath
 
@@ -23,8 +23,10 @@ def _slide_keys(image: Image) -> list[tuple[str, ...]]:
     return [(digest,), named] if (digest := image.extra.get(SLIDE_HASH)) else [named]
 
 
-def pairs_on_one_slide(images: Iterable[Image]) -> list[tuple[Image, Image]]:
+def pairs_on_one_slide(images: Sequence[Image]) -> list[tuple[Image, Image]]:
     """The pairs of images from one slide, of which at least one is a region."""
+    if not any(image.extra.get("slide") for image in images):
+        return []
     groups: defaultdict[tuple[str, ...], list[Image]] = defaultdict(list)
     for image in images:
         for key in _slide_keys(image):

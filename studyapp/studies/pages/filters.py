@@ -1,9 +1,12 @@
 """Template filters."""
 
+from collections.abc import Iterable
 from datetime import datetime
+from html import escape
 
 from django import template
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from studyapp.domain.counting_area import Area
 from studyapp.formats.readable import FORMAT_NAMES, POINT_SUFFIXES
@@ -59,6 +62,19 @@ def label_px(image: Image | Area) -> int:
 @register.filter
 def jpeg_url(jpeg: bytes) -> str:
     return data_url("jpeg", jpeg)
+
+
+def options_of(choices: Iterable[tuple[str, str]]) -> SafeString:
+    """A list's options, written once for a page that has the list many times."""
+    options = (f'<option value="{escape(key)}">{escape(label)}</option>' for key, label in choices)
+    return SafeString("".join(options))
+
+
+@register.filter
+def selecting(options: SafeString, value: str) -> SafeString:
+    """Those from `options_of`, with one selected. All users' text in them is escaped."""
+    start = format_html('<option value="{}"', value)
+    return SafeString(options.replace(start, f"{start} selected", 1))
 
 
 @register.simple_tag

@@ -1,7 +1,7 @@
 """The preview that truth and proposals share: upload, choose, answer, look, and only then keep."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,12 +16,12 @@ from studyapp.domain.errors import InputError, Refused
 from studyapp.formats.annotations.placing import PlacedPoint
 from studyapp.models import Image, Study
 from studyapp.studies.pages.access import StudyView, unaudited
+from studyapp.studies.pages.filters import options_of
 from studyapp.studies.pages.forms import numbers
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.truth.pages.common import take_uploads
-from studyapp.truth.pages.point_pictures import Field, fields_page
+from studyapp.truth.pages.point_pictures import Field, ToFields, fields_page
 from studyapp.truth.selectors.point_import import (
-    Cell,
     Preview,
     SharedQuestion,
     cells_by_image,
@@ -34,8 +34,6 @@ SOURCES_A_PAGE = 40
 PLACES_IN_EACH_LIST = 100
 # The value of a class's list while nothing is chosen.
 UNDECIDED = "?"
-
-ToFields = Callable[[Mapping[Image, list[Cell]]], Sequence[Field]]
 
 
 class Option(NamedTuple):
@@ -137,8 +135,9 @@ class Importer(ABC):
             "overruled": any(asked.question.answer for asked in optional),
             "undecided": UNDECIDED,
             "sources": Paginator(sources, SOURCES_A_PAGE).get_page(request.GET.get("names")),
+            "places": options_of((place.key, place.label) for place in preview.places),
             "has_many_places": len(preview.places) > PLACES_IN_EACH_LIST,
-            "fields": fields_page(request, to_fields(with_points)),
+            "fields": fields_page(request, with_points, to_fields),
             "choices": _choices(study, self.use),
         }
 

@@ -1,6 +1,6 @@
 """Truth and proposals on the tissue: all the images small, and one image with each point."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -112,12 +112,19 @@ class ProposalField(Field):
         return sum(self._box(cell).dashed for cell in self.proposals)
 
 
+ToFields = Callable[[Mapping[Image, list[Cell]]], Sequence[Field]]
+
+
 def truth_fields(cells: Mapping[Image, list[Cell] | None], regions: Regions) -> list[Field]:
     return [Field(image, found, regions=regions.get(image, ())) for image, found in cells.items()]
 
 
-def fields_page(request: HttpRequest, fields: Sequence[Field]) -> Page:
-    return Paginator(fields, IMAGES_A_PAGE).get_page(request.GET.get("page"))
+def fields_page(
+    request: HttpRequest, cells: Mapping[Image, list[Cell]], to_fields: ToFields
+) -> Page:
+    page = Paginator(list(cells), IMAGES_A_PAGE).get_page(request.GET.get("page"))
+    page.object_list = list(to_fields({image: cells[image] for image in page}))
+    return page
 
 
 def close_up(shown: Field) -> dict[str, Any]:

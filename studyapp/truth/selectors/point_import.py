@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from django.db.models import QuerySet
 from scipy.spatial import KDTree
 
 from studyapp.analysis.matching.marks_to_cells import SAME_SPOT
-from studyapp.analysis.matching.marks_to_truth import near_pairs
 from studyapp.domain.hashing import json_hash
 from studyapp.domain.orientation import Box
 from studyapp.domain.wording import counted, first_few
@@ -341,10 +341,10 @@ def _without_repeats(cells: list[Cell], same_spot_px: float) -> list[Cell]:
         return []
     # Where one file is sure of a cell and another is not, it is equivocal.
     cells = sorted(set(cells), key=lambda cell: (not cell.equivocal, cell.y, cell.x, cell.label))
-    xy = np.array([cell[:2] for cell in cells])
-    if len(near_pairs(xy, xy, same_spot_px)) == len(cells):
+    ys = sorted(cell.y for cell in cells)
+    if all(below - above > same_spot_px for above, below in pairwise(ys)):
         return [cell._replace(label="") if cell.equivocal else cell for cell in cells]
-    tree = KDTree(xy)
+    tree = KDTree([cell[:2] for cell in cells])
     kept, taken = [], np.zeros(len(cells), bool)
     for index, cell in enumerate(cells):
         if not taken[index]:

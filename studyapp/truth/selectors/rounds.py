@@ -1,9 +1,11 @@
 """Annotators' parts (`Seat` rows) and their work. It holds no AI output or others' marks."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from studyapp.domain.payloads import Point, TaskItem
 from studyapp.models import Image, PairedImage, Role, RoundCell, Seat, Study, TruthRound
@@ -79,25 +81,33 @@ def _images_to_mark(seat: Seat) -> list[TaskItem]:
 def _cells_to_judge(round_: TruthRound) -> list[TaskItem]:
     """The disputed cells, in a random order and in whole pixels, to hide who marked each."""
     in_order = round_cells(round_).order_by("image__position", "key")
-    cells = in_order.values_list("key", "image_id", "x", "y", "disputed", "verdict", named=True)
-    settled: dict[int, list[Point]] = {cell.image_id: [] for cell in cells}
+    key = Cast("key", TextField())
+    cells = in_order.values_list(key, "image_id", "x", "y", "disputed", "verdict")
     # Agreed cells are shown so that none is counted twice, unless they would give the truth away.
-    if round_.kind != TruthRound.Kind.READERS:
-        for cell in cells:
-            if not cell.disputed:
-                settled[cell.image_id].append(_place(cell.x, cell.y))
-    return [
-        {
-            "id": str(cell.key),
-            "image": cell.image_id,
-            "done": bool(cell.verdict),
-            "cell": _place(cell.x, cell.y),
-            "verdict": cell.verdict,
-            "agreed": settled[cell.image_id],
-        }
-        for cell in cells
-        if cell.disputed
-    ]
+    shows_agreed = round_.kind != TruthRound.Kind.READERS
+    settled: dict[int, list[Point]] = defaultdict(list)
+    items: list[TaskItem] = []
+    for text, image, x, y, disputed, verdict in cells:
+        if disputed:
+            items.append(
+                {
+                    "id": _with_dashes(text),
+                    "image": image,
+                    "done": bool(verdict),
+                    "cell": _place(x, y),
+                    "verdict": verdict,
+                    "agreed": settled[image],
+                }
+            )
+        elif shows_agreed:
+            settled[image].append(_place(x, y))
+    return items
+
+
+def _with_dashes(uuid: str) -> str:
+    """As `str(UUID(uuid))`, which would take a fifth of the page's time. SQLite stores none."""
+    bare = uuid.replace("-", "")
+    return f"{bare[:8]}-{bare[8:12]}-{bare[12:16]}-{bare[16:20]}-{bare[20:]}"
 
 
 def _place(x: float, y: float) -> Point:
