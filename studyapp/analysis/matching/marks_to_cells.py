@@ -15,12 +15,11 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
 from studyapp.analysis.data import Array
+from studyapp.analysis.matching.joining import MARKS_AT_ONCE, bits, join_pairs, nearer_side
 from studyapp.analysis.matching.marks_to_truth import SLACK_PX, PointSets, how_many
 from studyapp.domain.errors import InputError
 
 MOST_IN_A_CHAIN = 3000
-_PAIRS_AT_ONCE = 64
-_MARKS_AT_ONCE = 2**17
 # As a share of the radius. It is 5 µm by default, which is too close for two nuclei.
 SAME_SPOT = 1 / 3
 
@@ -83,6 +82,7 @@ class MarkCluster:
             rank = self.apart.sum(axis=0).argsort(kind="stable").argsort()
             # Few marks, among which is one of every two that are kept apart.
             self._contested = np.flatnonzero((self.apart & (rank[:, None] > rank)).any(axis=1))
+            self._disputed = np.flatnonzero(self.apart.any(axis=0))
 
     def _pairs(self) -> Array:
         """Those that may join, closest first. Kept, they would be most of a study's memory."""
@@ -93,11 +93,11 @@ class MarkCluster:
     def vote(self, members: Array, needed: Array) -> PointSets:
         """Each group's clusters with at least `needed` readers, each at the mean of its marks."""
         groups = len(members)
-        if not len(able := np.flatnonzero(needed <= len(self.readers))):
+        if not (is_able := needed <= len(self.readers)).any():
             return PointSets(np.zeros((groups, 0, 2)), np.zeros((groups, 0), bool))
-        present, needed = members.take(able, axis=0).take(self.owner, axis=1), needed[able]
-        terms = np.column_stack([np.ones(len(self.xy)), self.xy])
-        sums = _in_steps(lambda some: some.astype(float) @ terms, present)[:, None]
+        able = slice(None) if is_able.all() else np.flatnonzero(is_able)
+        present, needed = members[able].take(self.owner, axis=1), needed[able]
+        sums = self._sums(present)[:, None]
         if len(split := np.flatnonzero((sums[:, 0, 0] >= needed) & self._in_dispute(present))):
             _, first, version = np.unique(
                 _keys(present.take(split, axis=0)), return_index=True, return_inverse=True
@@ -112,18 +112,20 @@ class MarkCluster:
         voted.present[able] = won[:, :width]
         return voted
 
+    def _sums(self, present: Array) -> Array:
+        """For each group, the number of its marks and their sums of x and y."""
+        terms = np.column_stack([np.ones(len(self.xy)), self.xy])
+        return _in_steps(lambda some: some.astype(float) @ terms, present)
+
     def _largest_first(self, present: Array, least: int) -> Array:
-        """Group × cluster × its size and its sums of x and y. None below `least` need be there."""
-        labels, places = self._disputed_labels(present), np.flatnonzero(present)
-        group, width = places // len(self.xy), int(labels.max()) + 1
-        mark, slot = places - group * len(self.xy), group * width + labels.take(places)
-        terms = None, *(axis.take(mark) for axis in self.xy.T)
-        parts = np.column_stack([np.bincount(slot, one, len(present) * width) for one in terms])
-        sizes = parts[:, 0].reshape(-1, width)
-        largest = np.argsort(-sizes, axis=1, kind="stable")[
-            :, : max(how_many(sizes >= least).max(), 1)
-        ]
-        return parts.take(largest + width * np.arange(len(present))[:, None], axis=0)
+        """Group × cluster × its `_sums`. None below `least` need be there."""
+        labels = self._disputed_labels(present)
+        each = [self._sums(present & (labels == label)) for label in range(labels.max() + 1)]
+        parts = np.stack(each, axis=1)
+        width = max(how_many(parts[..., 0] >= least).max(), 1)
+        largest = np.argsort(-parts[..., 0], axis=1, kind="stable")[:, :width]
+        rows = largest + len(each) * np.arange(len(present))[:, None]
+        return parts.reshape(-1, 3).take(rows, axis=0)
 
     def labels(self, present: Array) -> Array:
         """Group × mark: present marks of one cluster share a number."""
@@ -134,8 +136,10 @@ class MarkCluster:
 
     def _rivals(self, present: Array) -> Array:
         """Group × contested mark: how many marks it is kept apart from, if it is present."""
-        apart = self.apart[:, self._contested].astype(np.float32)
-        rivals = _in_steps(lambda some: some.astype(np.float32) @ apart, present)
+        # Picking out the columns pays only where they are few.
+        among = self._disputed if 4 * len(self._disputed) < len(self.xy) else slice(None)
+        apart = self.apart[among][:, self._contested].astype(np.float32)
+        rivals = _in_steps(lambda some: some.astype(np.float32) @ apart, present[:, among])
         rivals *= present.take(self._contested, axis=1)
         return rivals
 
@@ -159,13 +163,13 @@ class MarkCluster:
         have barred a join, and the clusters are final.
         """
         labels, fewest = np.zeros(present.shape, np.int16), self._fewest_clusters(present)
-        is_open = fewest > 2
+        is_open, pairs = fewest > 2, self._pairs()
         if len(two := np.flatnonzero(~is_open)):
             own = present.take(two, axis=0)
-            labels[two] = side = self._nearer_side(own, *self._furthest_rivals(own))
+            labels[two] = side = nearer_side(pairs, own, *self._furthest_rivals(own))
             is_open[two] = self._in_dispute(side) | self._in_dispute(own ^ side)
         if is_open.any():
-            labels[is_open] = self._join_pairs(present[is_open], fewest[is_open])
+            labels[is_open] = join_pairs(pairs, self.apart, present[is_open], fewest[is_open])
         return labels
 
     def _furthest_rivals(self, present: Array) -> tuple[Array, Array]:
@@ -176,94 +180,15 @@ class MarkCluster:
         of_first *= present
         return contested[first], of_first.argmax(axis=1)
 
-    def _nearer_side(self, present: Array, first: Array, second: Array) -> Array:
-        """Group × mark: whether it ends with `second`, if only that and `first` are kept apart.
-
-        Two trees grow from them as in Prim's algorithm, a mark a step in all groups at once.
-        """
-        marks, pairs = len(self.xy), self._pairs()
-        # A step between marks that are kept apart comes last, and the caller refuses its result.
-        rank = np.full((marks, marks), len(pairs), np.int32)
-        rank[tuple(pairs.T)] = rank[tuple(pairs.T[::-1])] = np.arange(len(pairs))
-        # A step's last bit is the tree that it starts from.
-        steps = np.vstack([2 * rank, 2 * rank + 1])
-        sizes, side = how_many(present), np.zeros(present.shape, bool)
-        order = np.argsort(-sizes, kind="stable")
-        for some in np.array_split(order, present.size // _MARKS_AT_ONCE + 1):
-            # A mark that is absent or has joined is below 0. No step lowers it, and unsigned it
-            # is never the nearest.
-            nearest = np.minimum(steps[first[some]], steps[marks + second[some]])
-            nearest |= present.take(some, axis=0).view(np.int8) - np.int8(1)
-            rows, flat = np.arange(len(some)) * marks, nearest.ravel()
-            flat[rows + first[some]], flat[rows + second[some]] = ~0, ~1
-            for count in np.searchsorted(-sizes[some], -np.arange(2, sizes[some].max(initial=0))):
-                best = nearest[:count]
-                mark = best.view(np.uint32).argmin(axis=1)
-                tree = flat[place := rows[:count] + mark] & 1
-                flat[place] = ~tree
-                np.minimum(best, steps.take(mark + marks * tree, axis=0), out=best)
-            side[some] = nearest == ~1
-        return side
-
-    def _join_pairs(self, present: Array, fewest: Array) -> Array:
-        """Joins pairs, closest first, in all groups at once. Bit sets go by a cluster's label."""
-        groups, marks = present.shape
-        kind = np.min_scalar_type(marks).type
-        absent = kind(np.iinfo(kind).max)
-        label = np.arange(marks, dtype=kind) | ~present * absent
-        # Only marks that are kept apart from some other need a bit in the sets.
-        disputed = self.apart.any(axis=0)
-        inside = np.tile(_bits(np.eye(marks, dtype=bool)[:, disputed]).T, groups)
-        barred = np.tile(_bits(self.apart[:, disputed]).T, groups)
-        joins_left = how_many(present) - fewest
-        # The two clusters that were last kept apart. Most later pairs are of the same two.
-        refused = np.full((2, groups), absent)
-        every = self._pairs()
-        for start in range(0, len(every), _PAIRS_AT_ONCE):
-            if not len(open_groups := np.flatnonzero(joins_left)):
-                break
-            pairs = every[start : start + _PAIRS_AT_ONCE]
-            one, other = label.take(open_groups, axis=0).T.copy().take(pairs.T, axis=0)
-            low, high = np.minimum(one, other), np.maximum(one, other)
-            known_low, known_high = refused[:, open_groups]
-            unjoined = (
-                (low != high) & (high != absent) & ((low != known_low) | (high != known_high))
-            )
-            for pair in np.flatnonzero(unjoined.any(axis=1)).tolist():
-                group = open_groups[unjoined[pair].nonzero()[0]]
-                row = group * marks
-                kept, lost = label.take(row + pairs[pair, 0]), label.take(row + pairs[pair, 1])
-                clash = (barred.take(row + kept, 1) & inside.take(row + lost, 1)).any(axis=0)
-                if len(stays := clash.nonzero()[0]):
-                    ends = kept[stays], lost[stays]
-                    refused[:, group[stays]] = np.minimum(*ends), np.maximum(*ends)
-                if len(joins := ((kept != lost) > clash).nonzero()[0]):
-                    group, row, kept, lost = group[joins], row[joins], kept[joins], lost[joins]
-                    into, out_of = row + kept, row + lost
-                    for word in (*inside, *barred):
-                        word[into] |= word[out_of]
-                    old = label.take(group, axis=0)
-                    label[group] = old ^ (old == lost[:, None]) * (kept ^ lost)[:, None]
-                    joins_left[group] -= 1
-        number = np.cumsum(label == np.arange(marks), axis=1, dtype=np.int16) - 1
-        return np.take_along_axis(number, label * present, axis=1) * present
-
 
 def _in_steps(work: Callable[[Array], Array], rows: Array) -> Array:
     """As `work` on all the rows, but on few enough at a time to stay in the processor's cache."""
-    step = max(_MARKS_AT_ONCE // rows.shape[1], 1)
+    step = max(MARKS_AT_ONCE // rows.shape[1], 1)
     return np.concatenate([work(rows[at : at + step]) for at in range(0, len(rows), step)])
 
 
-def _bits(rows: Array) -> Array:
-    packed = np.packbits(rows, axis=1)
-    words = np.zeros((len(rows), -(-packed.shape[1] // 8)), np.uint64)
-    words.view(np.uint8)[:, : packed.shape[1]] = packed
-    return words
-
-
 def _keys(rows: Array) -> Array:
-    words = _bits(rows)
+    words = bits(rows)
     return words[:, 0] if words.shape[1] == 1 else words.view(f"V{words.shape[1] * 8}")[:, 0]
 
 

@@ -36,8 +36,13 @@ class _Groups(NamedTuple):
     members: Array
     needed: Array
     read: Array  # image × group: every member read it
-    advice: Array  # image × group
+    advice: Array | None  # image × group; None if reliance is not counted
     first_image: int  # that of their first row
+
+    def part(self, some: slice) -> "_Groups":
+        advice = None if self.advice is None else self.advice[:, some]
+        members, needed = self.members[some], self.needed[some]
+        return _Groups(members, needed, self.read[:, some], advice, self.first_image)
 
 
 def count_votes(
@@ -46,6 +51,8 @@ def count_votes(
     column_of_image: Array,
     rule: Rule,
     needed: Array | None = None,
+    *,
+    with_reliance: bool = True,
 ) -> CountArrays:
     """Votes each group of `members` (group × reader), and gives counts as group × column.
 
@@ -56,7 +63,8 @@ def count_votes(
     needed = majority if needed is None else needed
     sets = range(len(cell_map.cell_marked))
     names = [name for number in sets for name in count_names(number)]
-    names += EVENT_KINDS if len(sets) == 2 else []
+    with_reliance &= len(sets) == 2
+    names += EVENT_KINDS if with_reliance else []
     columns = int(column_of_image.max()) + 1
     counts = {name: np.zeros((columns, len(members)), np.int32) for name in names}
 
@@ -67,7 +75,7 @@ def count_votes(
     for block, first in enumerate(range(0, len(column_of_image), step)):
         images = slice(first, first + step)
         read = _count(~cell_map.read[:, images], weights) == 0
-        advice = _group_advice(cell_map, images, weights, majority)
+        advice = _group_advice(cell_map, images, weights, majority) if with_reliance else None
         groups = _Groups(members, needed, read, advice, first)
         for cells in _alike(cell_map, cell_map.cell_image // step == block, step):
             column = column_of_image[cell_map.cell_image[cells]]
@@ -77,8 +85,7 @@ def count_votes(
                 counts[name][touched] += (summing @ happened.astype(np.float32)).astype(np.int32)
         for cluster in clusters[block]:
             for some in _parts_of(cluster, len(members)):
-                part = _Groups(members[some], needed[some], read[:, some], advice[:, some], first)
-                for name, happened in _ambiguous(cluster, part, rule):
+                for name, happened in _ambiguous(cluster, groups.part(some), rule):
                     counts[name][column_of_image[cluster.image], some] += how_many(happened)
     return {name: count.T for name, count in counts.items()}
 
@@ -143,7 +150,7 @@ def _plain_cells(
         yield f"fp{number}", marks
         voted.append(yes)
         false.append(marks)
-    if len(voted) == 2:
+    if groups.advice is not None:
         advised = (groups.advice < np.inf)[image] & reads[0] & reads[1]
         ai = advised & (cell_map.cell_score[cells, None] >= groups.advice[image])
         if is_true:
@@ -188,7 +195,7 @@ def _ambiguous(
         yield f"found{number}", match.found
         yield f"fp{number}", match.false.present
         yield f"fn{number}", missed
-    if len(found) == 2:
+    if groups.advice is not None:
         advice = groups.advice[image, :, None]
         ai = PointSets(cluster.proposals[None], cluster.scores >= advice)
         _, ai_found, false_ai = match_truth(ai, truths, sure, radius_px, rule)

@@ -77,7 +77,8 @@ def small_group_thresholds(
         members = method.draw([readers], k, len(cell_map.read)).members
         needed = np.repeat(np.arange(1, k + 1), len(members))
         pooled = np.zeros(cell_map.read.shape[1], int)
-        counts = count_votes(cell_map, np.tile(members, (k, 1)), pooled, method.rule, needed)
+        each = np.tile(members, (k, 1))
+        counts = count_votes(cell_map, each, pooled, method.rule, needed, with_reliance=False)
         for number, key in enumerate(conditions):
             means = pooled_scores(counts, number).groupby(needed)[list(CORRECTNESS)].mean()
             rows += [(key, k, *scores) for scores in means.itertuples()]

@@ -1,0 +1,132 @@
+"""Joining marks into clusters, closest first, for many groups of readers at once.
+
+`pairs` lists the marks that may join, closest first, and `present` is group × mark.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from studyapp.analysis.data import Array
+from studyapp.analysis.matching.marks_to_truth import how_many
+
+# So many stay in the processor's cache.
+MARKS_AT_ONCE = 2**17
+# Ever fewer of the later pairs have anything left to join, so each stretch is longer than the last.
+_FIRST_STRETCH, _GROWTH = 64, 1.25
+_MOST_IN_A_STRETCH = 2**21
+
+
+def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Array:
+    """Group × mark: whether it ends with `second`, if only that and `first` are kept apart.
+
+    Two trees grow from them as in Prim's algorithm, a mark a step in all groups at once.
+    """
+    marks = present.shape[1]
+    # A step that is not among the pairs comes last, and the caller refuses its result.
+    rank = np.full((marks, marks), len(pairs), np.int32)
+    rank[tuple(pairs.T)] = rank[tuple(pairs.T[::-1])] = np.arange(len(pairs))
+    # A step's last bit is the tree that it starts from.
+    steps = np.vstack([2 * rank, 2 * rank + 1])
+    sizes, side = how_many(present), np.zeros(present.shape, bool)
+    order = np.argsort(-sizes, kind="stable")
+    for some in np.array_split(order, present.size // MARKS_AT_ONCE + 1):
+        # A mark that is absent or has joined is below 0. No step lowers it, and unsigned it is
+        # never the nearest.
+        nearest = np.minimum(steps[first[some]], steps[marks + second[some]])
+        nearest |= present.take(some, axis=0).view(np.int8) - np.int8(1)
+        rows, flat = np.arange(len(some)) * marks, nearest.ravel()
+        flat[rows + first[some]], flat[rows + second[some]] = ~0, ~1
+        for count in np.searchsorted(-sizes[some], -np.arange(2, sizes[some].max(initial=0))):
+            best = nearest[:count]
+            mark = best.view(np.uint32).argmin(axis=1)
+            tree = flat[place := rows[:count] + mark] & 1
+            flat[place] = ~tree
+            np.minimum(best, steps.take(mark + marks * tree, axis=0), out=best)
+        side[some] = nearest == ~1
+    return side
+
+
+def join_pairs(pairs: Array, apart: Array, present: Array, fewest: Array) -> Array:
+    """Group × mark: its cluster's number, from 0. No cluster has two marks that are `apart`.
+
+    A group is done when it is down to its `fewest` clusters.
+    """
+    clusters = _Clusters(apart, present, fewest)
+    start = 0
+    while start < len(pairs) and len(groups := np.flatnonzero(clusters.joins_left)):
+        end = min(int(start * _GROWTH), start + _MOST_IN_A_STRETCH // len(groups)) + _FIRST_STRETCH
+        group, ends = clusters.joinable(groups, pairs[start:end].T)
+        for turn in _in_turns(group):
+            clusters.join(group[turn], ends.take(turn, axis=1))
+        start = end
+    is_first = clusters.label == np.arange(len(apart))
+    number = np.cumsum(is_first, axis=1, dtype=np.int16) - 1
+    return np.take_along_axis(number, clusters.label * present, axis=1) * present
+
+
+class _Clusters:
+    """Each group's clusters so far. A cluster's label is one of its marks."""
+
+    def __init__(self, apart: Array, present: Array, fewest: Array) -> None:
+        groups, self.marks = present.shape
+        kind = np.min_scalar_type(self.marks).type
+        self.absent = kind(np.iinfo(kind).max)
+        self.label = np.arange(self.marks, dtype=kind) | ~present * self.absent
+        self.joins_left = how_many(present) - fewest
+        # Sets of bits, as word × group and label. Only a mark that has a rival needs a bit.
+        disputed = apart.any(axis=0)
+        self.inside = np.tile(bits(np.eye(self.marks, dtype=bool)[:, disputed]).T, groups)
+        self.barred = np.tile(bits(apart[:, disputed]).T, groups)
+        # The two clusters that were last kept apart. Most later pairs are of the same two.
+        self.refused = np.full((2, groups), self.absent)
+
+    def joinable(self, groups: Array, ends: Array) -> tuple[Array, Array]:
+        """Of pairs as 2 × pair: each one that a group could join now, sorted by group."""
+        one, other = self.label.take(groups, axis=0).T.copy().take(ends, axis=0)
+        low, high = np.minimum(one, other), np.maximum(one, other)
+        known_low, known_high = self.refused[:, groups]
+        places = np.flatnonzero(
+            (low != high) & (high != self.absent) & ((low != known_low) | (high != known_high))
+        )
+        pair = places // len(groups)
+        group, low, high = groups[places - pair * len(groups)], low.take(places), high.take(places)
+        clash = self._clash(group * self.marks + low, group * self.marks + high)
+        stays, free = clash.nonzero()[0], (~clash).nonzero()[0]
+        self.refused[:, group[stays]] = low[stays], high[stays]
+        # Small integers sort many times as fast.
+        free = free[group[free].astype(np.min_scalar_type(groups[-1])).argsort(kind="stable")]
+        return group[free], ends.take(pair[free], axis=1)
+
+    def join(self, group: Array, ends: Array) -> None:
+        """Joins the clusters of two marks in each group, unless they are one or are kept apart."""
+        row = group * self.marks
+        kept, lost = self.label.take(row + ends)
+        joins = ((kept != lost) > self._clash(row + kept, row + lost)).nonzero()[0]
+        group, row, kept, lost = group[joins], row[joins], kept[joins], lost[joins]
+        into, out_of = row + kept, row + lost
+        for word in (*self.inside, *self.barred):
+            word[into] |= word[out_of]
+        old = self.label.take(group, axis=0)
+        self.label[group] = old ^ (old == lost[:, None]) * (kept ^ lost)[:, None]
+        self.joins_left[group] -= 1
+
+    def _clash(self, one: Array, other: Array) -> Array:
+        return np.asarray((self.barred.take(one, 1) & self.inside.take(other, 1)).any(axis=0))
+
+
+def _in_turns(group: Array) -> Iterator[Array]:
+    """From sorted numbers, the places of the first of each, then of the second, and so on."""
+    is_last = np.diff(group, append=-1) != 0
+    places = np.flatnonzero(np.roll(is_last, 1))
+    while len(places):
+        yield places
+        places = places[~is_last[places]] + 1
+
+
+def bits(rows: Array) -> Array:
+    """Rows of flags, as rows of 64-bit words."""
+    packed = np.packbits(rows, axis=1)
+    words = np.zeros((len(rows), -(-packed.shape[1] // 8)), np.uint64)
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
