@@ -53,7 +53,7 @@ from studyapp.analysis.outcomes.types import Outcomes
 from studyapp.analysis.reading_order import READER_IMAGE, in_time
 from studyapp.analysis.voting import summaries
 from studyapp.analysis.voting.other_rules import small_group_thresholds, whole_panel_rules
-from studyapp.analysis.voting.reader_groups import Pool
+from studyapp.analysis.voting.reader_groups import Pool, group_sizes
 from studyapp.analysis.voting.scores_by_group_size import Voting, vote_groups
 from studyapp.analysis.voting.sequential_panels import sequential_panels
 from studyapp.cores import SpareCores
@@ -62,8 +62,6 @@ from studyapp.domain.errors import InputError
 
 # So many readers, with one image each, are far more likely to be a column of readings' names.
 _MANY_READERS = 300
-# With more readers, the work of voting at every size would grow with their cube.
-LARGEST_GROUP = 299
 
 # Called with what is being done, and how much of the whole is done out of how much.
 Progress = Callable[[str, int, int], None]
@@ -413,14 +411,14 @@ def _begin_votes(results: Results, cell_map: CellMap, advice: Advice, cores: Spa
     data, method, panel = results.data, results.method, results.design.main
     pools = advice.pools(panel.readers) if _has_reliance(data, panel) else None
     results.pools = pools or ()
-    most = 1 if results.why_no_votes else min(len(panel.readers), LARGEST_GROUP)
+    sizes = [1] if results.why_no_votes else group_sizes(len(panel.readers))
     about = cell_map, data.case_of_image, method, panel.readers, pools
-    larger, smaller = range(LARGEST_K + 2, most + 1, 2), range(1, min(most, LARGEST_K) + 1, 2)
+    larger, smaller = [k for k in sizes if k > LARGEST_K], [k for k in sizes if k <= LARGEST_K]
     return _Votes(
         cores.begin(vote_groups, *about, larger) if larger else Voting,
         cores.begin(vote_groups, *about, smaller),
         cores.begin(small_group_thresholds, cell_map, panel.readers, panel.conditions, method)
-        if most > 1
+        if len(sizes) > 1
         else pd.DataFrame,
     )
 

@@ -76,8 +76,8 @@ class _Clusters:
         self.joins_left = how_many(present) - fewest
         # Sets of bits, as word × group and label. Only a mark that has a rival needs a bit.
         disputed = apart.any(axis=0)
-        self.inside = np.tile(bits(np.eye(self.marks, dtype=bool)[:, disputed]).T, groups)
-        self.barred = np.tile(bits(apart[:, disputed]).T, groups)
+        self.inside = np.tile(_bits(np.eye(self.marks, dtype=bool)[:, disputed]).T, groups)
+        self.barred = np.tile(_bits(apart[:, disputed]).T, groups)
         # The two clusters that were last kept apart. Most later pairs are of the same two.
         self.refused = np.full((2, groups), self.absent)
 
@@ -124,7 +124,14 @@ def _in_turns(group: Array) -> Iterator[Array]:
         places = places[~is_last[places]] + 1
 
 
-def bits(rows: Array) -> Array:
+def distinct_rows(flags: Array) -> tuple[Array, Array]:
+    """Where each different row first stands, and which of those every row is."""
+    words = _bits(flags)
+    keys = words if words.shape[1] == 1 else words.view(f"V{words.shape[1] * 8}")
+    return np.unique(keys[:, 0], return_index=True, return_inverse=True)[1:]
+
+
+def _bits(rows: Array) -> Array:
     """Rows of flags, as rows of 64-bit words."""
     packed = np.packbits(rows, axis=1)
     words = np.zeros((len(rows), -(-packed.shape[1] // 8)), np.uint64)

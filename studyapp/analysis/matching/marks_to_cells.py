@@ -7,6 +7,7 @@ A reader's second click on the same spot joins nothing.
 
 from collections.abc import Callable
 from itertools import pairwise
+from math import hypot
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -15,7 +16,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
 from studyapp.analysis.data import Array
-from studyapp.analysis.matching.joining import MARKS_AT_ONCE, bits, join_pairs, nearer_side
+from studyapp.analysis.matching.joining import MARKS_AT_ONCE, distinct_rows, join_pairs, nearer_side
 from studyapp.analysis.matching.marks_to_truth import SLACK_PX, PointSets, how_many
 from studyapp.domain.errors import InputError
 
@@ -87,7 +88,7 @@ class MarkCluster:
     def _pairs(self) -> Array:
         """Those that may join, closest first. Kept, they would be most of a study's memory."""
         first, second = np.nonzero(np.triu(~self.apart, 1))
-        order = np.argsort(cdist(self.xy, self.xy)[first, second], kind="stable")
+        order = _stable_order(cdist(self.xy, self.xy)[first, second])
         return np.column_stack([first[order], second[order]])
 
     def vote(self, members: Array, needed: Array) -> PointSets:
@@ -99,9 +100,7 @@ class MarkCluster:
         present, needed = members[able].take(self.owner, axis=1), needed[able]
         sums = self._sums(present)[:, None]
         if len(split := np.flatnonzero((sums[:, 0, 0] >= needed) & self._in_dispute(present))):
-            _, first, version = np.unique(
-                _keys(present.take(split, axis=0)), return_index=True, return_inverse=True
-            )
+            first, version = distinct_rows(present.take(split, axis=0))
             parts = self._largest_first(present.take(split[first], axis=0), needed[split].min())
             sums = np.hstack([sums, np.zeros((len(sums), parts.shape[1] - 1, 3))])
             sums[split] = parts[version]
@@ -187,14 +186,20 @@ def _in_steps(work: Callable[[Array], Array], rows: Array) -> Array:
     return np.concatenate([work(rows[at : at + step]) for at in range(0, len(rows), step)])
 
 
-def _keys(rows: Array) -> Array:
-    words = bits(rows)
-    return words[:, 0] if words.shape[1] == 1 else words.view(f"V{words.shape[1] * 8}")[:, 0]
+def _stable_order(values: Array) -> Array:
+    """As a stable `argsort`, which takes several times as long as these two sorts."""
+    order = values.argsort()
+    place = np.cumsum(np.diff(values[order], prepend=0) > 0)
+    return np.sort(place * len(values) + order) % len(values)
 
 
 def is_one_cell(xy: Array, owner: Array, radius_px: float) -> bool:
     """Whether no owner has two of the points, and all are within the radius of each other."""
-    return len(xy) < 2 or (len(set(owner.tolist())) == len(xy) and pdist(xy).max() <= radius_px)
+    if len(xy) < 2 or len(set(owner.tolist())) < len(xy):
+        return len(xy) < 2
+    across, down = xy.T
+    diagonal = hypot(across.max() - across.min(), down.max() - down.min())
+    return bool(diagonal < radius_px or pdist(xy).max() <= radius_px)
 
 
 def repeated_marks(xy: Array, owner: Array, radius_px: float) -> Array:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from studyapp.analysis.data import Array, Reference, StudyData, points_of
+from studyapp.analysis.matching.joining import distinct_rows
 from studyapp.analysis.matching.marks_to_truth import (
     PointSets,
     Rule,
@@ -47,7 +48,8 @@ def _on_one_image(
     for rows, columns in crowds:
         if not (is_inside[rows].any() or is_in_scope[columns].any()):
             continue
-        versions, version = np.unique(selected[:, rows], axis=0, return_inverse=True)
+        first, version = distinct_rows(selected[:, rows])
+        versions = selected[np.ix_(first, rows)]
         chosen = PointSets(xy[rows][None], versions)
         near = PointSets(truths[columns][None], np.ones((len(versions), len(columns)), bool))
         match = match_truth(chosen, near, sure[columns], radius_px, rule)

@@ -106,7 +106,8 @@ def _from_events(data: StudyData, aided: pd.DataFrame) -> tuple[pd.DataFrame, pd
     columns = ["load", "seq", "client_ms", "kind", "ai_on", "arrived_in_load"]
     log = data.events[columns].to_numpy(object)
     in_order = aided.sort_values(["stage", "position"], kind="stable")
-    for reading, reader, image in in_order[["reader", "image"]].itertuples():
+    whose = in_order.index.tolist(), in_order["reader"].tolist(), in_order["image"].tolist()
+    for reading, reader, image in zip(*whose, strict=True):
         ai_on, seconds, card_seconds = False, 0.0, 0.0
         for event, state in replay_steps(_logged(log[events_of.get(reading, [])])):
             if elapsed := state.seconds - seconds:

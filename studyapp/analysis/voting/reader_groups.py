@@ -14,6 +14,8 @@ FEW_GROUPS = 1000
 # Groups vary less as k grows, so a fixed total of members keeps the sampling error about even.
 MEMBERS_IN_ALL = 6000
 LEAST_SAMPLE = 100
+# Larger groups score nearly alike, and voting each size would take hours with 300 readers.
+EVERY_SIZE_TO, LARGEST_GROUP, _STEP_BEYOND = 99, 299, 50
 
 Pool = tuple[int, ...]
 
@@ -31,6 +33,13 @@ class Draw:
     @property
     def readers(self) -> Pool:
         return union(self.pools)
+
+
+def group_sizes(readers: int) -> list[int]:
+    """The odd sizes that are voted among so many readers, the largest always included."""
+    odd = range(1, min(readers, LARGEST_GROUP) + 1, 2)
+    beyond = range(EVERY_SIZE_TO, LARGEST_GROUP, _STEP_BEYOND)
+    return [k for k in odd if k <= EVERY_SIZE_TO or k in beyond or k == odd[-1]]
 
 
 def union(pools: Sequence[Pool]) -> Pool:

@@ -25,7 +25,7 @@ def size_figures(results: Results) -> list[Figure]:
 
 
 def _k_axis(sizes: pd.Series) -> Spec:
-    ticks = sorted(set(sizes))
+    ticks = list(range(sizes.min(), sizes.max() + 1, 2))
     margin = max(1, ticks[-1] / 40)
     return p.amount(
         "k",

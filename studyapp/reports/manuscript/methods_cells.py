@@ -8,7 +8,7 @@ import numpy as np
 from studyapp.analysis.design import Panel, unaided_first
 from studyapp.analysis.results import Results
 from studyapp.analysis.voting.other_rules import FOLDS
-from studyapp.analysis.voting.reader_groups import PUBLISHED_RUNS
+from studyapp.analysis.voting.reader_groups import EVERY_SIZE_TO, PUBLISHED_RUNS
 from studyapp.reports import conditions as c
 from studyapp.reports import wording as w
 from studyapp.reports.manuscript.blocks import Block, paragraph
@@ -171,8 +171,10 @@ def _voting(results: Results) -> str:
     groups = results.groups[(results.groups["k"] > 1) & (results.groups["metric"] == "recall")]
     if groups.empty:
         return text
-    largest = groups["k"].max()
+    largest = min(groups["k"].max(), EVERY_SIZE_TO)
     sizes = "3" if largest == 3 else f"each odd size from 3 to {largest}"
+    if beyond := sorted(set(groups["k"][groups["k"] > largest])):
+        sizes += f", and of {w.listed([str(k) for k in beyond])},"
     error = np.nanmax([0, *results.groups["sampling_error"]])
     if results.method.is_published:
         drawn = f"{PUBLISHED_RUNS} random groups of {sizes} were voted"
