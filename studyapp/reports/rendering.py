@@ -1,9 +1,7 @@
 """Figures as SVG, PNG and PDF."""
 
 import re
-from contextlib import closing
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from studyapp.reports.figures.vega import VEGA_LITE, Figure, Spec
@@ -14,7 +12,6 @@ if TYPE_CHECKING:
 PNG_SCALE = 5  # a half-width figure is then 1,600 px wide: over 450 dpi in one column
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _SEE_THROUGH = re.compile(r'(<(?:path|line) [^>]*) opacity=("0\.\d+"/>)')
-_ONE_THREAD = Lock()  # PDFium bears no more.
 
 
 def printable(text: str) -> str:
@@ -68,16 +65,9 @@ def figure_png(svg: str, scale: float = PNG_SCALE) -> bytes:
 
 def _png_of(pdf: bytes, scale: float) -> bytes:
     """From the PDF, which takes a third of the time that the SVG would."""
-    import pypdfium2
+    from studyapp.formats.png import png_of_pdf
 
-    from studyapp.formats.png import drawing_png
-
-    with (
-        _ONE_THREAD,
-        pypdfium2.PdfDocument(pdf) as document,
-        closing(document[0].render(scale, rev_byteorder=True)) as bitmap,
-    ):
-        return drawing_png(bitmap.to_numpy(), 72 * scale)
+    return png_of_pdf(pdf, scale)
 
 
 def figure_pdf(svg: str) -> bytes:
