@@ -140,11 +140,10 @@ class Results:
         self, metric: str, condition: str, k: int = 1, *, control: bool = False
     ) -> Interval | None:
         table = self.control_groups if control else self.groups
-        rows = table[
-            (table["k"] == k) & (table["metric"] == metric) & (table["condition"] == condition)
-        ]
-        for mean, low, high, why in rows[["mean", "low", "high", "why_no_interval"]].to_numpy():
-            return Interval(mean, low, high, why=why)
+        names, rows = list(table), table.to_numpy(object)[table["k"].to_numpy() == k].tolist()
+        for row in (dict(zip(names, one, strict=True)) for one in rows):
+            if (row["metric"], row["condition"]) == (metric, condition):
+                return Interval(row["mean"], row["low"], row["high"], why=row["why_no_interval"])
         return None
 
     def contrast(self, kind: str, metric: str, k: int = 1) -> Interval | None:

@@ -87,6 +87,7 @@ class _Pictures:
         self._cores, self._folder, self._progress = cores, folder, progress
         self._svgs: dict[str, Callable[[], str]] = {}
         self._files: dict[str, Callable[[], None]] = {}
+        self.pngs: dict[str, bytes] = {}
 
     def begin_svgs(self, figures: Iterable[Figure]) -> None:
         for figure in figures:
@@ -100,12 +101,14 @@ class _Pictures:
             write = partial(write_figure, stem=self._folder / key, scale=scale)
             self._files[key] = self._cores.then(svg, write)
 
-    def pngs(self) -> Iterator[tuple[str, bytes]]:
+    def finish(self) -> Iterator[tuple[str, bytes]]:
+        """Each figure's id and PNG, once its files are written."""
         for number, key in enumerate(self._svgs, 1):
             self._files[key]()
             if self._progress:
                 self._progress("Drawing figures", number, len(self._svgs))
-            yield key, (self._folder / f"{key}.png").read_bytes()
+            self.pngs[key] = (self._folder / f"{key}.png").read_bytes()
+            yield key, self.pngs[key]
 
     def svgs(self) -> dict[str, str]:
         return {key: svg() for key, svg in self._svgs.items()}
@@ -117,9 +120,9 @@ def _write_report(
     # Late, so that the web process and other commands do not load the library.
     from studyapp.reports.manuscript.word_file import write_docx
 
-    write_docx(manuscript, pictures.pngs(), folder / "report.docx")
+    write_docx(manuscript, pictures.finish(), folder / "report.docx")
     texts = {
-        "report.html": manuscript_html(manuscript, pictures.svgs()),
+        "report.html": manuscript_html(manuscript, pictures.svgs(), pictures.pngs),
         "report.json": json.dumps(document, allow_nan=False),
         "methods.txt": plain_text(part_of(manuscript.blocks, "methods")[1:]),
     }

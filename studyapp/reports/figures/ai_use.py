@@ -11,7 +11,7 @@ from studyapp.reports.csv_tables import reader_minutes
 from studyapp.reports.figures import vega as p
 from studyapp.reports.figures.vega import Figure, Spec
 
-_MOST_NAMES = 30
+_MOST_NAMES, _MOST_BINS = 30, 20
 _BLUES = ("#C6DBEF", "#9ECAE1", "#5BA3D0", "#2171B5", "#08306B")
 
 
@@ -64,13 +64,13 @@ def use_figures(results: Results) -> list[Figure]:
     return figures
 
 
-def _reader_axis(names: list[str]) -> tuple[Spec, Spec]:
+def _reader_axis(names: list[str], every: int) -> tuple[Spec, Spec]:
     """And the style of a bar. Names that would not fit are left to the tooltips."""
     named = len(names) <= _MOST_NAMES
     upright = len(names) * (max(map(len, names)) * 6.5 + 6) <= p.HALF
     x = p.category(
         "reader",
-        "Reader" if named else f"Readers (n = {len(names)})",
+        "Reader" if named else f"Readers (n = {every})",
         names,
         labels=named,
         ticks=False,
@@ -93,10 +93,10 @@ def _bars(
     table = readers[["reader", column]].dropna().sort_values(column, ascending=False, kind="stable")
     if table.empty:
         return None
-    table = table.assign(
-        condition=c.label(results, c.with_the_ai(results))
-    )  # For a click to lead to those marks.
-    x, style = _reader_axis(list(table["reader"]))
+    every, (table, note) = len(table), p.of_some_readers(table)
+    # For a click to lead to those marks.
+    table = table.assign(condition=c.label(results, c.with_the_ai(results)))
+    x, style = _reader_axis(list(table["reader"]), every)
     y = p.amount(column, axis, (0, max(1, table[column].max())), format=".0%")
     bars = p.layer(
         table,
@@ -106,7 +106,7 @@ def _bars(
         y=y,
         tooltip=p.tips(reader="Reader", **{column: (axis, ".1%")}),
     )
-    return p.figure(results, column.replace("_", "-"), title, caption, bars, paper=paper)
+    return p.figure(results, column.replace("_", "-"), title, caption + note, bars, paper=paper)
 
 
 def _switching(results: Results, readers: pd.DataFrame, periods: pd.DataFrame) -> list[Figure]:
@@ -174,9 +174,12 @@ def _sensitivities(results: Results, used: pd.DataFrame) -> Figure | None:
     usual = (table["rank"] * table["images"]).groupby(table["reader"]).sum() / table.groupby(
         "reader"
     )["images"].sum()
-    x, style = _reader_axis(list(usual.sort_values(ascending=False, kind="stable").index))
+    order, note = p.of_some_readers(
+        usual.sort_values(ascending=False, kind="stable").reset_index(name="usual")
+    )
+    x, style = _reader_axis(list(order["reader"]), len(usual))
     stacked = p.layer(
-        table,
+        table[table["reader"].isin(order["reader"])],
         "bar",
         style,
         x=x,
@@ -188,14 +191,26 @@ def _sensitivities(results: Results, used: pd.DataFrame) -> Figure | None:
         tooltip=p.tips(reader="Reader", sensitivity="Sensitivity", images="Images"),
     )
     caption = "Each reader's images, by the highest sensitivity that they had while the AI was on."
-    return p.figure(results, "ai-sensitivity", "AI sensitivity", caption, stacked, paper="6e")
+    return p.figure(
+        results, "ai-sensitivity", "AI sensitivity", caption + note, stacked, paper="6e"
+    )
 
 
 def _card_times(results: Results, cards: pd.DataFrame) -> Figure | None:
     if cards.empty:
         return None
+    longest = cards["seconds"].max() + 1e-6
+    # Every width that the chart may choose for its bars is a multiple of this.
+    step = 10 ** np.floor(np.log10(longest / _MOST_BINS))
+    middles = (np.floor(cards["seconds"] / step + 1e-9) + 0.5) * step
+    openings = {
+        "aggregate": "sum",
+        "field": "openings",
+        "type": "quantitative",
+        "title": "Openings",
+    }
     bars = p.layer(
-        cards[["seconds"]],
+        middles.value_counts().sort_index().reset_index(name="openings"),
         "bar",
         {"color": p.BLUE},
         x=p.amount(
@@ -205,9 +220,9 @@ def _card_times(results: Results, cards: pd.DataFrame) -> Figure | None:
             labelSeparation=8,
             labelOverlap="parity",
         )
-        | {"bin": {"maxbins": 20, "extent": [0, cards["seconds"].max() + 1e-6]}},
-        y={"aggregate": "count", "title": "Openings", "axis": {"tickMinStep": 1}},
-        tooltip=[{"aggregate": "count", "title": "Openings"}],
+        | {"bin": {"maxbins": _MOST_BINS, "extent": [0, longest]}},
+        y=openings | {"axis": {"tickMinStep": 1}},
+        tooltip=[openings],
     )
     caption = f"How long each of {w.counted(len(cards), 'opening')} of an evidence card lasted."
     return p.figure(
@@ -231,6 +246,7 @@ def time_figures(results: Results) -> list[Figure]:
     )
     has_boxes = boxes["n"].max() >= p.LEAST_FOR_BOX
     dots = {"size": 22, "color": p.INK, "opacity": 0.5, "xOffset": 24 if has_boxes else 0}
+    table, note = p.of_some_readers(table)
     layers.append(
         p.layer(
             table,
@@ -241,7 +257,7 @@ def time_figures(results: Results) -> list[Figure]:
             tooltip=p.tips(reader="Reader", minutes=("Minutes", ".1f")),
         )
     )
-    caption = "Dots are readers." + (" Boxes span the quartiles." if has_boxes else "")
+    caption = "Dots are readers." + (" Boxes span the quartiles." if has_boxes else "") + note
     return [
         p.figure(results, "reading-time", "Reading time", caption, {"layer": layers}, paper="6h")
     ]

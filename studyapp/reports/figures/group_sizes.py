@@ -137,9 +137,10 @@ def _all_sizes(results: Results, metric: str, paper: str) -> list[Figure]:
 
 
 def cost_figures(results: Results) -> list[Figure]:
-    figures = []
+    if results.time_cost.empty:
+        return []
+    figures, runs = [], sample_of_runs(last_runs(results))
     for fit in results.time_cost.itertuples():
-        runs = sample_of_runs(last_runs(results))
         table = runs[runs["k"] > 1][["k", "minutes", fit.metric]].dropna()
         ends = pd.DataFrame({"minutes": [table["minutes"].min(), table["minutes"].max()]})
         groups, table = len(table), p.thinned(table, _MOST_GROUPS)
@@ -183,7 +184,7 @@ def threshold_figures(results: Results) -> list[Figure]:
         return []
     key, readers = results.conditions[-1], len(results.design.main.readers)
     rules = results.panel_rules[results.panel_rules["condition"] == key].dropna(subset="needed")
-    table = rules.melt(["needed"], list(CORRECTNESS), "metric", "score").dropna()
+    table = p.thinned(rules).melt(["needed"], list(CORRECTNESS), "metric", "score").dropna()
     table["metric"] = table["metric"].map(w.METRICS)
     names = [w.METRICS[metric] for metric in CORRECTNESS]
     ticks = {"values": list(range(1, readers + 1))} if readers <= 12 else {"tickCount": 6}

@@ -17,7 +17,7 @@ def last_runs(results: Results) -> pd.DataFrame:
 
 def means_of(results: Results, metric: str, *, control: bool = False) -> pd.DataFrame:
     table = results.control_groups if control else results.groups
-    return table[table["metric"] == metric][["k", "condition", "mean", "low", "high"]]
+    return table.loc[table["metric"] == metric, ["k", "condition", "mean", "low", "high"]]
 
 
 def in_last_condition(results: Results) -> str:

@@ -32,6 +32,8 @@ LEAST_FOR_BOX = 5
 HALF, FULL, HEIGHT = 270, 620, 200
 # A wide figure has about a pixel for each, and more would only swell the report.
 MOST_IN_A_ROW = 600
+# Each takes several marks in a figure.
+MOST_READERS = 300
 
 _TEXT = {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "labelColor": INK}
 CONFIG = {
@@ -122,9 +124,18 @@ def thinned(table: pd.DataFrame, most: int = MOST_IN_A_ROW) -> pd.DataFrame:
     return table.iloc[np.linspace(0, len(table) - 1, min(most, len(table))).round().astype(int)]
 
 
-def thinned_note(drawn: int, whole: int) -> str:
+def of_some_readers(table: pd.DataFrame, column: str = "reader") -> tuple[pd.DataFrame, str]:
+    """All rows of at most `MOST_READERS`, at even steps as they come, and a note for a caption."""
+    if len(table) <= MOST_READERS:
+        return table, ""
+    every = table[[column]].drop_duplicates()
+    some = thinned(every, MOST_READERS)[column]
+    return table[table[column].isin(some)], thinned_note(len(some), len(every), " readers")
+
+
+def thinned_note(drawn: int, whole: int, what: str = "") -> str:
     """For a caption."""
-    return f" Of the {whole:,}, {drawn:,} are drawn, at even steps." * (drawn < whole)
+    return f" Of the {whole:,}{what}, {drawn:,} are drawn, at even steps." * (drawn < whole)
 
 
 def layer(table: Any, mark: str, style: Spec | None = None, **encoding: Any) -> Spec:
@@ -238,8 +249,12 @@ def padded_range(table: pd.DataFrame) -> tuple[float, float]:
 
 def box(sample: pd.Series) -> dict[str, float]:
     """Tukey's: whiskers reach the furthest values within 1.5 interquartile ranges."""
-    q1, median, q3 = sample.quantile([0.25, 0.5, 0.75])
-    inside = sample[sample.between(q1 - 1.5 * (q3 - q1) - 1e-12, q3 + 1.5 * (q3 - q1) + 1e-12)]
+    known = sample.to_numpy(float)
+    known = known[~np.isnan(known)]
+    q1, median, q3 = np.quantile(known, [0.25, 0.5, 0.75])
+    inside = known[
+        (known >= q1 - 1.5 * (q3 - q1) - 1e-12) & (known <= q3 + 1.5 * (q3 - q1) + 1e-12)
+    ]
     whiskers = {"bottom": min(inside.min(), q1), "top": max(inside.max(), q3)}
     return {"q1": q1, "median": median, "q3": q3, "n": len(sample), **whiskers}
 

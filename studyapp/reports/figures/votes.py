@@ -33,6 +33,7 @@ def change_figures(results: Results) -> list[Figure]:
     x = p.category("condition", None, [c.label(results, key) for key in keys], **wrapped)
     single = results.groups[(results.groups["k"] == 1) & results.groups["metric"].isin(CORRECTNESS)]
     domain = p.rate_range(readers[list(CORRECTNESS)], single[["low", "high"]])
+    readers, note = p.of_some_readers(readers, "readers")
     faint = 0.55 if len(readers) <= 60 else 0.25
     panels = []
     for metric in CORRECTNESS:
@@ -57,14 +58,15 @@ def change_figures(results: Results) -> list[Figure]:
                 tooltip=tooltip,
             ),
         ]
+        means = means_of(results, metric)
         for key, shift in zip(keys, (-16, 16), strict=True):
-            mean = means_of(results, metric).query("k == 1")
-            mean = mean[mean["condition"] == key].assign(condition=c.label(results, key))
+            mean = means[(means["k"] == 1) & (means["condition"] == key)]
+            mean = mean.assign(condition=c.label(results, key))
             layers += p.mean_layers(mean, x, y, shift=shift)
         panels.append({"layer": layers, "width": 160, "height": p.HEIGHT})
     caption = (
         f"Each line is a reader. Diamonds are means, with the {w.interval_note(results)} where "
-        "one is given."
+        f"one is given.{note}"
     )
     return [
         p.figure(
@@ -152,6 +154,8 @@ def _scatter(runs: pd.DataFrame, x: Spec, y: Spec) -> Spec:
     table = sample_of_runs(runs[runs["k"].isin(TESTED_SIZES)].dropna(subset=fields))[
         ["k", "readers", *fields]
     ]
+    if (single := table["k"] == 1).sum() > p.MOST_READERS:
+        table = pd.concat([p.thinned(table[single], p.MOST_READERS), table[~single]])
     sizes = sorted(set(table["k"]))
     # Single readers are drawn last, on top.
     table = table.assign(group=table["k"].map(w.group_name)).sort_values(
@@ -170,6 +174,12 @@ def _scatter(runs: pd.DataFrame, x: Spec, y: Spec) -> Spec:
     )
 
 
+def _points(runs: pd.DataFrame) -> str:
+    many = (runs["k"] == 1).sum() > p.MOST_READERS
+    readers = f" (up to {p.MOST_READERS})" * int(many)
+    return f"Each point is a reader{readers} or a group (up to 100 of each size)"
+
+
 def reliance_figures(results: Results) -> list[Figure]:
     runs = results.reliance_runs
     if runs.empty:
@@ -183,10 +193,7 @@ def reliance_figures(results: Results) -> list[Figure]:
         for m in RELIANCE
     )
     layers = [_scatter(runs, x, y)]
-    caption = (
-        "Each point is a reader or a group (up to 100 of each size). Up and to the right is more "
-        "appropriate."
-    )
+    caption = f"{_points(runs)}. Up and to the right is more appropriate."
     caption += f" They read {in_last_condition(results)}." * results.data.is_named
     if len(floor) == 2:
         cross = _RED_CROSS | {"size": 130}
@@ -227,9 +234,7 @@ def _precision_recall(results: Results, runs: pd.DataFrame) -> list[Figure]:
     ai = results.ai
     x, y = (rate_axis(m, runs[m], [ai.score(m)] if ai else []) for m in ("recall", "precision"))
     layers = [_scatter(runs, x, y)]
-    caption = (
-        f"Each point is a reader or a group (up to 100 of each size), {in_last_condition(results)}."
-    )
+    caption = f"{_points(runs)}, {in_last_condition(results)}."
     if ai:
         tooltip = p.tips(
             threshold=("AI threshold", ".3f"),

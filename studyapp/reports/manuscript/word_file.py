@@ -1,6 +1,6 @@
 """A manuscript as a Word file, with headings, captions, references and tables that Word knows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from datetime import UTC, datetime
 from io import BytesIO
@@ -12,12 +12,13 @@ from docx.document import Document
 from docx.enum.text import WD_COLOR_INDEX
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
+from docx.oxml.shape import CT_Inline
 from docx.shared import Emu, Mm
 from docx.text.paragraph import Paragraph as WordParagraph
 from PIL import Image
 
-from studyapp.reports.figures.vega import Figure
 from studyapp.reports.manuscript.blocks import Exhibit, Gap, Heading, Manuscript, Reference
+from studyapp.reports.manuscript.lighter_pictures import MOST_BYTES, within
 from studyapp.reports.manuscript.plate import PLATE, PLATE_SCALE
 from studyapp.reports.manuscript.word_styles import TEXT_WIDTH, styled_document
 from studyapp.reports.rendering import PNG_SCALE, printable
@@ -66,7 +67,7 @@ def write_docx(manuscript: Manuscript, pngs: Iterable[tuple[str, bytes]], path: 
                 else:
                     _add_text(paragraph, run)
         elif block.figure:
-            places[block.figure["id"]] = _add_paragraph(document, "Figure"), block.figure
+            places[block.figure["id"]] = _add_paragraph(document, "Figure"), block.figure["title"]
             _add_caption(document, block, bookmarks[block.reference.anchor])
         elif block.table:
             caption = _add_caption(document, block, bookmarks[block.reference.anchor])
@@ -74,9 +75,7 @@ def write_docx(manuscript: Manuscript, pngs: Iterable[tuple[str, bytes]], path: 
             _add_table(document, block.table)
             _add_paragraph(document, "Note", ". ".join(manuscript.notices))
     _add_paragraph(document, "Note", manuscript.colophon)
-    for key, png in pngs:
-        if key in places:
-            _add_picture(*places[key], png)
+    _add_pictures(places, {key: png for key, png in pngs if key in places})
     document.save(str(path))
 
 
@@ -134,16 +133,27 @@ def _add_caption(document: Document, exhibit: Exhibit, bookmark: int) -> WordPar
     return caption
 
 
-def _add_picture(paragraph: WordParagraph, figure: Figure, png: bytes) -> None:
-    content = BytesIO(png)
+def _add_pictures(places: Mapping[str, tuple[WordParagraph, str]], pngs: dict[str, bytes]) -> None:
+    """`places` has each figure's empty paragraph and its title."""
+    contents = pngs | ({PLATE: _as_jpeg(pngs[PLATE])} if PLATE in pngs else {})
+    for number, (key, content) in enumerate(within(MOST_BYTES, contents, pngs).items(), 1):
+        (paragraph, title), scale = places[key], PLATE_SCALE if key == PLATE else PNG_SCALE
+        with Image.open(BytesIO(pngs[key])) as picture:
+            width, height = (side / scale * _PIXEL for side in picture.size)
+        shrink = min(1, TEXT_WIDTH / width, _TALLEST / height)
+        # `add_picture` would search the whole document for a free number, for each.
+        link, image = paragraph.part.get_or_add_image(BytesIO(content))
+        size = Emu(round(width * shrink)), Emu(round(height * shrink))
+        shape = CT_Inline.new_pic_inline(number, link, image.filename, *size)
+        shape.docPr.set("descr", printable(title))
+        paragraph.add_run()._r.add_drawing(shape)
+
+
+def _as_jpeg(png: bytes) -> bytes:
+    """As PNG, a photograph is ten times the size."""
     with Image.open(BytesIO(png)) as picture:
-        scale = PLATE_SCALE if figure["id"] == PLATE else PNG_SCALE
-        width, height = (side / scale * _PIXEL for side in picture.size)
-        if figure["id"] == PLATE:  # As PNG, a photograph is ten times the size.
-            picture.convert("RGB").save(content := BytesIO(), "JPEG", quality=92, subsampling=0)
-    shrink = min(1, TEXT_WIDTH / width, _TALLEST / height)
-    shape = paragraph.add_run().add_picture(content, width=Emu(round(width * shrink)))
-    shape._inline.docPr.set("descr", printable(figure["title"]))
+        picture.convert("RGB").save(content := BytesIO(), "JPEG", quality=92, subsampling=0)
+    return content.getvalue()
 
 
 def _column_widths(table: Table) -> list[int]:

@@ -1,6 +1,7 @@
 """What the report's tables share. Each is text, and names the CSV file with its numbers in full."""
 
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 from typing import Any, TypedDict
 
 import pandas as pd
@@ -9,6 +10,8 @@ from studyapp.reports import wording as w
 
 GROUP_SIZE = "Readers in the vote"
 COUNTS = ["Found", "False marks", "Missed"]
+# Some twenty pages. Only a list of readers or cases is longer.
+MOST_ROWS = 1000
 
 
 class Table(TypedDict):
@@ -34,13 +37,15 @@ def printed(
 ) -> list[Table]:
     """A list, so that a table with nothing to say can be absent."""
     text = [[str(cell) for cell in row] for row in rows]
+    if len(text) > MOST_ROWS:
+        caption += f" These are the first {MOST_ROWS:,} of {len(text):,} rows."
     table = Table(
         id=key,
         title=title,
         caption=caption.strip(),
         columns=list(columns),
         labels=labels,
-        rows=text,
+        rows=text[:MOST_ROWS],
         file=file and f"{file}.csv",
     )
     return [table] if text else []
@@ -56,12 +61,15 @@ def by_metric(
     table: pd.DataFrame, keys: list[str], metrics: Sequence[str], *, signed: bool = False
 ) -> Iterable[tuple[Any, Any, list[str]]]:
     """For each combination of `keys`, its first row and one cell for each metric."""
-    table = table[table["metric"].isin(metrics)].rename(columns={"mean": "value"})
+    names = ["value" if name == "mean" else name for name in table.columns]
     found: dict[tuple[Any, ...], tuple[Any, dict[str, str]]] = {}
-    for row in table.dropna(subset=keys).itertuples():
-        _, cells = found.setdefault(tuple(getattr(row, key) for key in keys), (row, {}))
-        is_signed = signed or row.condition == "change"
-        cells[row.metric] = w.with_interval(row.value, row.low, row.high, signed=is_signed)
+    for values in table.to_numpy(object).tolist():
+        row = SimpleNamespace(**dict(zip(names, values, strict=True)))
+        key = tuple(getattr(row, name) for name in keys)
+        if row.metric in metrics and not any(map(pd.isna, key)):
+            _, cells = found.setdefault(key, (row, {}))
+            is_signed = signed or row.condition == "change"
+            cells[row.metric] = w.with_interval(row.value, row.low, row.high, signed=is_signed)
     for key, (first, cells) in found.items():
         yield key, first, [cells.get(metric, "") for metric in metrics]
 
