@@ -9,7 +9,7 @@ from functools import cache, partial
 from multiprocessing import active_children, get_context, parent_process
 from operator import call
 from threading import Thread
-from typing import ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 P = ParamSpec("P")
 A = TypeVar("A")
@@ -42,6 +42,10 @@ class SpareCores:
             self._queue.shutdown(wait=False, cancel_futures=True)
             for process in self._processes:
                 process.kill()
+            # Or the pool's threads would wait for ever on a message that was half sent.
+            pool: Any = self._pool
+            pool._result_queue._writer.close()
+            pool._call_queue._reader.close()
             self._pool.shutdown()
 
     def begin(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
