@@ -57,6 +57,8 @@ def main() -> None:
         with TemporaryDirectory(prefix="metaphase-") as nothing:
             os.environ["METAPHASE_DATA"] = nothing
             if arguments[0] in WITHOUT_APPS:
+                # Else its idle threads spin, on the cores that the other processes need.
+                os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
                 load_command_class("studyapp", arguments[0]).run_from_argv(
                     ["metaphase", *arguments]
                 )
