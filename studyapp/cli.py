@@ -30,19 +30,28 @@ Add --help to any of them. `metaphase help` also lists Django's own commands.
 """
 
 # These work on files alone, so the server's settings cannot stop them.
-ON_FILES = ("allocator", "analyze", "convert", "detect", "detector", "help", "power", "vote")
+ON_FILES = ("allocator", "convert", "detect", "detector", "help", "power", "vote")
 # These use no model or URL either, which take half a second to load.
-WITHOUT_APPS = ("analyze", "vote")
+WITHOUT_APPS = ("vote",)
 SERVER_VARIABLES = ("METAPHASE_", "DATABASE_URL", "REDIS_URL", "EMAIL_")
 
 
 def main() -> None:
+    # Imports are late, since every process that a command starts loads this module too.
+    if (arguments := sys.argv[1:])[:1] != ["analyze"]:
+        return _through_django(arguments)
+    # Else its idle threads spin, on the cores that the other processes need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    from studyapp.management import analyze_folder
+
+    return analyze_folder.main(arguments[1:])
+
+
+def _through_django(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studyapp.settings")
-    arguments = sys.argv[1:]
     if arguments and f"  metaphase {arguments[0]} " in USAGE:
         # Until the command begins. Collecting would take a third of the time that its code loads.
         gc.disable()
-    # Late, since every process that a command starts loads this module too.
     from importlib.metadata import version
 
     from django.core.management import execute_from_command_line, load_command_class
@@ -57,8 +66,6 @@ def main() -> None:
         with TemporaryDirectory(prefix="metaphase-") as nothing:
             os.environ["METAPHASE_DATA"] = nothing
             if arguments[0] in WITHOUT_APPS:
-                # Else its idle threads spin, on the cores that the other processes need.
-                os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
                 load_command_class("studyapp", arguments[0]).run_from_argv(
                     ["metaphase", *arguments]
                 )

@@ -1,75 +1,18 @@
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from studyapp.analysis import METHODS
-from studyapp.collector import loading_code
-from studyapp.cores import SpareCores
-from studyapp.domain.errors import InputError
 from studyapp.management import base
-from studyapp.reports.spare import cores_for_analysis
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("")
-        yield lambda step, done, total: bar.update(
-            task, description=step, completed=done, total=total
-        )
-
-
-def _analyze(folder: Path, out: Path, method: str, seed: int, cores: SpareCores) -> list[str]:
-    # Late, so that the other cores load their code meanwhile.
-    with loading_code():
-        from studyapp.analysis.results import analyze
-        from studyapp.formats.study.pixel_files import pixel_files
-        from studyapp.formats.study_data import read_study_data
-        from studyapp.reports.document import summary_lines
-        from studyapp.reports.folder import write_results
-
-    data = read_study_data(folder)
-    with _progress_bar() as report:
-        results = analyze(data, method=method, seed=seed, progress=report, cores=cores)
-        files = pixel_files(folder, data.images)
-        return summary_lines(
-            write_results(results, out, pixel_files=files, progress=report, cores=cores)
-        )
+from studyapp.management.analyze_folder import HELP, add_arguments, analyze_folder
 
 
 class Command(base.Command):
-    help = "Turn a study folder into a report, figures and tables. Needs no server or pixels."
+    """For `help` and `call_command`. `metaphase analyze` goes there without Django."""
+
+    help = HELP
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument(
-            "folder", type=Path, metavar="FOLDER", help="a study folder, from any tool"
-        )
-        parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write")
-        parser.add_argument(
-            "--method",
-            choices=METHODS,
-            default=METHODS[0],
-            help="published repeats Gu et al. (2024), whose intervals are too narrow",
-        )
-        parser.add_argument("--seed", type=int, default=0, metavar="N", help="for sampling groups")
+        add_arguments(parser)
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        out = options["out"]
-        if out.is_file():
-            raise InputError(f"{out}: this is a file. Give --out a folder.")
-        with cores_for_analysis() as cores:
-            lines = _analyze(options["folder"], out, options["method"], options["seed"], cores)
-        self.stdout.write("\n".join(lines))
-        self.stdout.write(
-            f"Wrote {out / 'report.html'}, with report.docx, figures and tables beside it."
-        )
+    def handle(self, *args: Any, **options: Any) -> str:
+        return analyze_folder(options["folder"], options["out"], options["method"], options["seed"])

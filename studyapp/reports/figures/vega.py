@@ -114,7 +114,10 @@ def styled(spec: Spec, description: str, notice: str) -> Spec:
     return whole
 
 
-def values(table: pd.DataFrame | Sequence[Mapping[str, Any]]) -> Spec:
+def values(table: pd.DataFrame | Sequence[Mapping[str, Any]] | Spec) -> Spec:
+    """Given its own result it gives that back, so layers can share the work."""
+    if isinstance(table, dict) and list(table) == ["values"]:
+        return table
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
     return {"values": json.loads(frame.to_json(orient="records", double_precision=6))}
 
@@ -268,13 +271,13 @@ def box_layers(
         q1=("Lower quartile", ".3f"),
         q3=("Upper quartile", ".3f"),
     )
-    at, boxes = {"xOffset": shift}, boxes[boxes["n"] >= LEAST_FOR_BOX]
+    at, data = {"xOffset": shift}, values(boxes[boxes["n"] >= LEAST_FOR_BOX])
     return [
         layer(
-            boxes, "rule", {"color": INK, **at}, x=x, y=y | {"field": "bottom"}, y2={"field": "top"}
+            data, "rule", {"color": INK, **at}, x=x, y=y | {"field": "bottom"}, y2={"field": "top"}
         ),
         layer(
-            boxes,
+            data,
             "bar",
             {"size": size, "stroke": INK, "strokeWidth": 0.8, **at},
             x=x,
@@ -284,7 +287,7 @@ def box_layers(
             tooltip=tooltip,
         ),
         layer(
-            boxes,
+            data,
             "tick",
             {"size": size, "color": INK, "thickness": 1.8, "opacity": 1, **at},
             x=x,

@@ -37,7 +37,8 @@ def change_figures(results: Results) -> list[Figure]:
     faint = 0.55 if len(readers) <= 60 else 0.25
     panels = []
     for metric in CORRECTNESS:
-        y, table = p.amount(metric, w.METRICS[metric], domain), readers.dropna(subset=metric)
+        y = p.amount(metric, w.METRICS[metric], domain)
+        table = p.values(readers.dropna(subset=metric))
         tooltip = p.tips(readers="Reader", **{metric: (w.METRICS[metric], ".3f")})
         layers = [
             p.layer(

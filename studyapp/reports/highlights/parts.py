@@ -78,7 +78,14 @@ def extent(measure: str, by_name: Mapping[str, Interval]) -> str:
     return " to ".join(dict.fromkeys(o.value_text(measure, end(values)) for end in (min, max)))
 
 
-def levels(label: str, measure: str, by_name: Mapping[str, Interval]) -> Number:
+def _level_chart(measure: str, by_name: Mapping[str, Interval]) -> Spec:
+    top = None if measure.removesuffix(LOG) in _UNBOUNDED else 1
+    return level_chart(by_name, top=top, form=".0%" if o.is_share(measure) else "~r")
+
+
+def levels(
+    label: str, measure: str, by_name: Mapping[str, Interval], chart: Spec | None = None
+) -> Number:
     """One level with its interval, two with an arrow, or the range of more."""
     values, only, detail = [one.value for one in by_name.values()], next(iter(by_name.values())), ""
     large = arrow(*(o.value_text(measure, value) for value in values))
@@ -86,8 +93,7 @@ def levels(label: str, measure: str, by_name: Mapping[str, Interval]) -> Number:
         large = extent(measure, by_name)
     elif len(values) == 1 and not pd.isna(only.low):
         detail = f"95% CI {o.value_text(measure, only.low)} to {o.value_text(measure, only.high)}"
-    top = None if measure.removesuffix(LOG) in _UNBOUNDED else 1
-    chart = level_chart(by_name, top=top, form=".0%" if o.is_share(measure) else "~r")
+    chart = chart or _level_chart(measure, by_name)
     return Number(label=label, large=large, detail=detail, chart=chart)
 
 
@@ -101,17 +107,17 @@ def change(
     margin: float | None = None,
 ) -> Number:
     """The chart is of `tested`, the difference or ratio; without its interval, of the levels."""
-    number = levels(label, measure, {"before": before, "after": after})
-    if w.known(tested):
-        number["detail"] = w.capital(o.difference_text(measure, tested, in_sentence=True))
-    definition = o.definition(measure)
+    definition, chart = o.definition(measure), None
     is_ratio, factor = definition.scale == "ratio", 100 if o.is_share(measure) else 1
     if np.isfinite(tested[:3]).all() and (tested.low > 0 or not is_ratio):
         moved = int(tested.low > is_ratio) - int(tested.high < is_ratio)
-        number["chart"] = change_chart(
+        chart = change_chart(
             Interval(factor * tested.value, factor * tested.low, factor * tested.high),
             moved * definition.good_sign,
             is_ratio=is_ratio,
             margin=margin and factor * margin,
         )
+    number = levels(label, measure, {"before": before, "after": after}, chart)
+    if w.known(tested):
+        number["detail"] = w.capital(o.difference_text(measure, tested, in_sentence=True))
     return number
