@@ -45,8 +45,8 @@ def simulated(readers: int, images: int, field: Any, candidates: Any) -> tuple[A
     return fields, found
 
 
-def measure(readers: int, images: int, *, released: bool) -> None:
-    """Prints the seconds and the F1 of whichever `studyapp` is on the path."""
+def train(codes: list[str], images: int, folder: Path, *, released: bool) -> tuple[Any, float]:
+    """The report and the seconds of whichever `studyapp` is on the path."""
     names = ("material", "trial") if released else ("instances", "cross_validation")
     cells, folds, training, report = (
         import_module(f"studyapp.teams.{name}") for name in (*names, "training", "report")
@@ -56,13 +56,18 @@ def measure(readers: int, images: int, *, released: bool) -> None:
         if released
         else (cells.LabelledField, cells.assign_folds, folds.CrossValidation)
     )
-    fields, found = simulated(readers, images, field, cells.Candidates)
+    fields, found = simulated(len(codes), images, field, cells.Candidates)
+    start = time.process_time()
+    cv = validation(fields, cells.Instances.of(fields, found, len(codes)), deal(fields, {}))
+    made = report.build_report(cv, training.train(cv, folder, lambda: None), codes, None)
+    return made, time.process_time() - start
+
+
+def measure(readers: int, images: int, *, released: bool) -> None:
+    """Prints the seconds and the F1."""
     with TemporaryDirectory() as folder:
-        start = time.process_time()
-        cv = validation(fields, cells.Instances.of(fields, found, readers), deal(fields, {}))
-        trained = training.train(cv, Path(folder), lambda: None)
-        made = report.build_report(cv, trained, [f"R{n}" for n in range(readers)], None)
-        seconds = time.process_time() - start
+        codes = [f"R{n}" for n in range(readers)]
+        made, seconds = train(codes, images, Path(folder), released=released)
     if not released:
         made = import_module("studyapp.teams.points").point_of(made)
     print(seconds, made["rows"][0]["f1"]["value"])

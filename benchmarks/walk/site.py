@@ -21,7 +21,9 @@ from django.db.models import Value
 from django.db.models.functions import Concat, Reverse
 from django.test import Client
 from django.utils import timezone
+from PIL import Image as Picture
 
+from benchmarks import team_training
 from benchmarks.sizes_readings import OWNER, SLUG
 from studyapp import models
 from tests import support
@@ -33,7 +35,7 @@ def of_this_checkout(file: str, name: str) -> Any:
     return run_path(str(Path(__file__).parents[2] / file))[name]
 
 
-IN_THE_TEAM, MOST_ROUTED, MOST_IMAGES = 5, 12_000, 2000
+IN_THE_TEAM, MOST_ROUTED, MOST_IMAGES, MOST_TRAINED_ON = 5, 12_000, 2000, 480
 made_up_team = of_this_checkout("tests/routing/made_up_team.py", "made_up_team")
 
 
@@ -69,7 +71,15 @@ class Site:
 
     def prepare(self) -> None:
         steps: list[Callable[[], dict[str, Any]]]
-        steps = [self.staff, self.readers, self.draft, self.routed, self.imported, self.room]
+        steps = [
+            self.staff,
+            self.readers,
+            self.draft,
+            self.routed,
+            self.imported,
+            self.room,
+            self.team,
+        ]
         for step in steps:
             if step.__name__ not in self.made:
                 with transaction.atomic():
@@ -204,6 +214,26 @@ class Site:
             "cell": models.RoutedCell.objects.first().pk,
             "ask": queued.asks.first().token,
         }
+
+    def team(self) -> dict[str, Any]:
+        """A version on offer, of all who have read. It is trained on simulated candidates."""
+        members = list(self.study.readers.filter(sittings__stage=2))
+        version, images = made_up_team(self.study, members, self.now), self.study.images.all()
+        version.images.set(images)
+        version.folder.mkdir(parents=True)
+        report, _ = team_training.train(
+            [reader.code for reader in members],
+            min(len(images), MOST_TRAINED_ON),
+            version.folder,
+            released=not hasattr(models, "KeptSummary"),
+        )
+        for cell in (cell for group in report["examples"] for cell in group["examples"]):
+            Picture.effect_noise((224, 224), 10).save(
+                version.example_path(cell["instance"]), "JPEG"
+            )
+        version.report |= report | {"rival": None, "simulated": len(members)}
+        version.save()
+        return {}
 
     def imported(self) -> dict[str, Any]:
         """The images' table and the truth, with one mark."""

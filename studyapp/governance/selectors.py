@@ -1,30 +1,39 @@
 """What stands between a study and its data lock, or its archive."""
 
-from datetime import datetime
-
 from django.db.models import Count, Q
 
 from studyapp.analysis.method import Method
 from studyapp.formats.study.data_lock import LOCK_LIST
-from studyapp.models import Analysis, Study, StudyKind
-from studyapp.recruiting.selectors.monitor import readers_progress
+from studyapp.models import Analysis, Sitting, Study, StudyKind
+from studyapp.reading.selectors.steps import Progress
 from studyapp.results.selectors.analyses import analysis_of, changes_since, has_data
 from studyapp.routing.selectors.counts import waiting_caution
 from studyapp.routing.selectors.stage import routed_stage
 from studyapp.truth.selectors.versions import truth_gaps
 
 
-def close_cautions(study: Study, now: datetime) -> list[str]:
+def close_cautions(study: Study) -> list[str]:
     """Sentences on the reading that closing the study would cut short."""
     if stage := routed_stage(study):
         return waiting_caution(stage)
-    unfinished = sum(not row.finished for row in readers_progress(study, now))
-    if study.is_closed or not unfinished:
+    if study.is_closed or not (unfinished := _unfinished_readers(study)):
         return []
     return [
         f'Readers of "{study}" who have not finished: {unfinished}. Closing ends their '
         "reading for good."
     ]
+
+
+def _unfinished_readers(study: Study) -> int:
+    """Those with images or forms left, who have not withdrawn."""
+    readers = study.readers.filter(withdrawn_at=None).only("study", "arm").in_bulk()
+    last = Sitting.objects.filter(reader__study=study, stage=len(study.protocol.stages))
+    for sitting in last.exclude(finished_at=None):
+        if reader := readers.get(sitting.reader_id):
+            sitting.reader = reader
+            if Progress(reader, sitting).sitting is None:
+                del readers[reader.pk]
+    return len(readers)
 
 
 def data_lock_cautions(study: Study) -> list[str]:

@@ -2,7 +2,7 @@ import pytest
 from django import forms
 from pytest_django.asserts import assertHTMLEqual
 
-from studyapp.governance.pages.long_select import LongSelect
+from studyapp.studies.pages.long_select import LongSelect
 
 
 @pytest.mark.parametrize("chosen", [None, 'b"><script>'])

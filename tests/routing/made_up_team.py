@@ -3,7 +3,7 @@
 
 def made_up_team(study, members, now):
     version = study.team_versions.create(
-        number=1,
+        number=study.team_versions.count() + 1,
         made_at=now,
         size=0,
         members=[reader.pk for reader in members],

@@ -9,7 +9,6 @@ from django.http import QueryDict
 
 from studyapp.domain.count import COUNT
 from studyapp.domain.wording import counted
-from studyapp.governance.pages.long_select import LongSelect
 from studyapp.governance.services.amendments import consent_revise, image_withdraw
 from studyapp.governance.services.corrections import (
     count_correct,
@@ -21,6 +20,7 @@ from studyapp.models import Amendment, Study
 from studyapp.reading.selectors.consent import current_consent
 from studyapp.setup.pages.count import CountFields
 from studyapp.setup.pages.fields import PixelSizeField, ProseField
+from studyapp.studies.pages.long_select import LongSelect
 from studyapp.studies.pages.stale_forms import CHANGED, EditForm
 from studyapp.studies.selectors.amendments import changes_since_launch
 from studyapp.studies.services.reasons import MAX_REASON_LENGTH

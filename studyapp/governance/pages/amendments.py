@@ -69,7 +69,7 @@ def _page(request: HttpRequest, study: Study, forms: list[AmendmentForm]) -> Htt
         "earlier_amendments": as_changes(study.amendments.filter(earlier_launch=True)),
         "forms": forms,
         "team_losses": list(image_withdrawal_effects(study)),
-        "close_cautions": close_cautions(study, timezone.now()),
+        "close_cautions": close_cautions(study),
         "requests": study.sign_ups.count(),
     }
     status = 400 if request.method == "POST" else 200
@@ -81,7 +81,7 @@ def _page(request: HttpRequest, study: Study, forms: list[AmendmentForm]) -> Htt
 @unaudited
 def close(request: HttpRequest, study: Study) -> HttpResponse:
     # Their number, not their words, which change with every cell that a reader decides.
-    if outdated(request, len(close_cautions(study, timezone.now()))):
+    if outdated(request, len(close_cautions(study))):
         return redirect("protocol", study.slug)
     if request.POST.get("slug", "").strip() != study.slug:
         messages.error(request, f'The study is still open. To close it, type "{study}".')

@@ -98,6 +98,7 @@ def _page(request: HttpRequest, version: TeamVersion, form: StartForm) -> HttpRe
         "tab": "team",
         "version": version,
         "form": form,
+        "most_cells": MOST_CELLS,
         "drawing": unfinished_job(version.study, Job.Kind.DEMO_CASES),
         "team": wording.table_rows(form.point["rows"])[0],
         "query": address_of(version.number, form.point),

@@ -21,6 +21,7 @@ from studyapp.studies.selectors.access import studies_of
 from studyapp.studies.services.audit import audit_record
 from studyapp.teams import wording
 from studyapp.teams.chart import address_of, curve_chart
+from studyapp.teams.most_asked import most_asked
 from studyapp.teams.points import Part, point_of, row_of, trails_best_reader
 
 
@@ -110,7 +111,7 @@ def _version_row(
 
 
 def _findings(version: TeamVersion, point: Part) -> dict[str, Any]:
-    report = version.report
+    report = version.report | most_asked(version.report)
     for group in report["examples"]:
         for cell in group["examples"]:
             cell["jpeg"] = version.example_path(cell["instance"]).read_bytes()

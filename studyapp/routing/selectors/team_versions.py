@@ -53,7 +53,7 @@ def offered_version(study: Study) -> TeamVersion | None:
 
 
 def version_members(version: TeamVersion) -> list[Reader]:
-    readers = Reader.objects.in_bulk(version.members)
+    readers = Reader.objects.defer("cases").in_bulk(version.members)
     return [readers[pk] for pk in version.members]
 
 

@@ -1,17 +1,15 @@
 """Template filters."""
 
-from collections.abc import Iterable
 from datetime import datetime
-from html import escape
 
 from django import template
 from django.utils.html import format_html
-from django.utils.safestring import SafeString
 
 from studyapp.domain.counting_area import Area
 from studyapp.formats.readable import FORMAT_NAMES, POINT_SUFFIXES
 from studyapp.imaging.pixels import data_url
 from studyapp.models import Image, MailPause, Study
+from studyapp.studies.pages.long_select import options_of
 from studyapp.studies.pages.stale_forms import shown_input
 from studyapp.studies.pages.tabs import study_tabs
 from studyapp.studies.selectors.prepared import Prepared, Slot
@@ -64,19 +62,6 @@ def jpeg_url(jpeg: bytes) -> str:
     return data_url("jpeg", jpeg)
 
 
-def options_of(choices: Iterable[tuple[str, str]]) -> SafeString:
-    """A list's options, written once for a page that has the list many times."""
-    options = (f'<option value="{escape(key)}">{escape(label)}</option>' for key, label in choices)
-    return SafeString("".join(options))
-
-
-@register.filter
-def selecting(options: SafeString, value: str) -> SafeString:
-    """Those from `options_of`, with one selected. All users' text in them is escaped."""
-    start = format_html('<option value="{}"', value)
-    return SafeString(options.replace(start, f"{start} selected", 1))
-
-
 @register.simple_tag
 def mail_pause() -> MailPause | None:
     return _MAIL_PAUSE.first()
@@ -88,4 +73,5 @@ def damaged_slides(study: Study) -> list[str]:
 
 
 register.filter("tabs_for", study_tabs)
+register.filter("options", options_of)
 register.filter("shown", shown_input)

@@ -16,7 +16,6 @@ from studyapp.domain.errors import InputError, Refused
 from studyapp.formats.annotations.placing import PlacedPoint
 from studyapp.models import Image, Study
 from studyapp.studies.pages.access import StudyView, unaudited
-from studyapp.studies.pages.filters import options_of
 from studyapp.studies.pages.forms import numbers
 from studyapp.studies.pages.stale_forms import outdated
 from studyapp.truth.pages.common import take_uploads
@@ -135,7 +134,7 @@ class Importer(ABC):
             "overruled": any(asked.question.answer for asked in optional),
             "undecided": UNDECIDED,
             "sources": Paginator(sources, SOURCES_A_PAGE).get_page(request.GET.get("names")),
-            "places": options_of((place.key, place.label) for place in preview.places),
+            "places": [(place.key, place.label) for place in preview.places],
             "has_many_places": len(preview.places) > PLACES_IN_EACH_LIST,
             "fields": fields_page(request, with_points, to_fields),
             "choices": _choices(study, self.use),

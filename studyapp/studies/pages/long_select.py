@@ -15,8 +15,11 @@ class LongSelect(forms.Select):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         given = flatatt(self.build_attrs(self.attrs, attrs) | {"name": name})
-        options = mark_safe(_options(self.choices, value or ""))
-        return format_html("<select{}>{}</select>", given, options)
+        return format_html("<select{}>{}</select>", given, options_of(self.choices, value or ""))
+
+
+def options_of(choices: Iterable[tuple[Any, Any]], chosen: str = "") -> SafeString:
+    return mark_safe(_options(choices, chosen))
 
 
 def _options(choices: Iterable[tuple[Any, Any]], chosen: str) -> str:
