@@ -243,7 +243,7 @@ class Command(Group):
 
     def close(self, options: Options) -> None:
         study, now = study_named(options["slug"]), timezone.now()
-        if (cautions := close_cautions(study, now)) and not options["yes"]:
+        if (cautions := close_cautions(study)) and not options["yes"]:
             raise Refused(" ".join([*cautions, "To close it all the same, add --yes."]))
         study_close(study=study, now=now)
         _audit(study, "close")
