@@ -18,7 +18,7 @@ from tests.stored.releases import PEOPLE
 
 
 @pytest.mark.slow
-def test_names_leave_the_file_and_its_log(any_database, tmp_path):  # noqa: F811
+def test_names_leave_the_file_and_its_log(any_database, tmp_path, monkeypatch):  # noqa: F811
     def on_disk(text):
         return any(text.encode() in path.read_bytes() for path in tmp_path.glob("*.sqlite3*"))
 
@@ -50,3 +50,11 @@ def test_names_leave_the_file_and_its_log(any_database, tmp_path):  # noqa: F811
             assert not Reader.objects.filter(contact__email="reader1@example.org")
         upkeep.run_upkeep(timezone.now())
         assert not on_disk("reader1@example.org")
+
+        # A large file is left to the upkeep.
+        monkeypatch.setattr("studyapp.studies.services.scrubbing.MOST_BYTES_IN_A_REQUEST", 0)
+        asked = study.sign_ups.create(email="later@example.org", made_at=timezone.now())
+        sign_ups_decline(study=study, ids=[asked.pk])
+        assert on_disk("later@example.org")
+        upkeep.run_upkeep(timezone.now())
+        assert not on_disk("later@example.org")

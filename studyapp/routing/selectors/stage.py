@@ -34,9 +34,10 @@ def away_reason(queue: Queue) -> Ask.Gone | None:
 
 
 def cells_with_asks(study: Study) -> QuerySet[RoutedCell]:
-    """An image or a reader is loaded once, for all the cells."""
+    """A reader is loaded once. Not so an image: on SQLite, Django cannot prefetch over 1,000."""
     asks = Prefetch("asks", Ask.objects.prefetch_related("reader__queue"), to_attr="every_ask")
-    return RoutedCell.objects.filter(image__study=study).prefetch_related("image", asks)
+    cells = RoutedCell.objects.filter(image__study=study)
+    return cells.select_related("image").prefetch_related(asks)
 
 
 def answered_asks(cell: RoutedCell) -> list[Ask]:
