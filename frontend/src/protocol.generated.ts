@@ -353,15 +353,28 @@ export interface TaskItem {
   verdict?: string;
   agreed?: Point[];
 }
+/**
+ * It may list thousands of images and cells, so each takes only a short row.
+ */
 export interface AnnotationTask {
   seat: string;
   judges: boolean;
   now_ms: number;
   clicks_url: string;
+  pixels_url: string;
+  forms: TaskImage[];
   images: {
-    [k: string]: TaskImage;
+    /**
+     * @minItems 2
+     * @maxItems 2
+     */
+    [k: string]: [number, number];
   };
   items: TaskItem[];
+  cells: [string, number, number, number, string][];
+  agreed: {
+    [k: string]: Point[];
+  };
 }
 export interface ReplayFrame {
   count: number;

@@ -305,12 +305,18 @@ class TaskItem(TypedDict):
 
 
 class AnnotationTask(TypedDict):
+    """It may list thousands of images and cells, so each takes only a short row."""
+
     seat: UUID
     judges: bool
     now_ms: float
     clicks_url: str
-    images: dict[int, TaskImage]
-    items: list[TaskItem]
+    pixels_url: str  # An image's position follows it, and then the `url` in its form.
+    forms: list[TaskImage]  # Images that are alike share one.
+    images: dict[int, tuple[int, int]]  # The position, and the number of the form.
+    items: list[TaskItem]  # The images to mark.
+    cells: list[tuple[str, int, int, int, str]]  # Those to judge: id, image, x, y and verdict.
+    agreed: dict[int, list[Point]]  # By image.
 
 
 class ReplayFrame(TypedDict):

@@ -19,5 +19,9 @@ class JsonText(models.JSONField):
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
         return None if value is None else json.dumps(value, allow_nan=False)
 
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        # Nearly every image's `extra`, of which a page may load thousands.
+        return {} if value == "{}" else super().from_db_value(value, expression, connection)
+
     def get_transform(self, name: str) -> Any:
         return None

@@ -111,7 +111,9 @@ def test_advice_that_a_changed_question_no_longer_allows_bars_the_launch(draft):
 
 def test_a_removed_image_takes_its_own_inputs_and_no_others(draft):
     first, before = draft.images.first(), inputs_of(draft)
-    assert "2 true answers, 6 pieces of advice, 2 scans" in contents_by_image(draft)[first.pk]
+    assert (
+        "2 true answers, 6 pieces of advice, 2 scans" in contents_by_image(draft, [first])[first.pk]
+    )
     version = truth_version(draft)
     images_remove(study=draft, ids=[first.pk], by="", now=timezone.now())
     after = inputs_of(draft)

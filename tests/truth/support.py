@@ -1,6 +1,7 @@
 """Studies, staff and annotators' work for the tests of the truth."""
 
 import itertools
+from copy import deepcopy
 
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -60,7 +61,18 @@ class Staff:
         return self.post("open_truth_round", f"?kind={kind}", percent=percent, **chosen)
 
     def task(self):
-        return self.get("annotate_desk").context["task"]
+        """With `items` and `images` whole, as the page's script makes them."""
+        task = self.get("annotate_desk").context["task"]
+        items = task["items"] + [
+            {"id": key, "image": image, "done": bool(verdict), "cell": {"x": x, "y": y}}
+            | {"verdict": verdict, "agreed": task["agreed"].get(image, [])}
+            for key, image, x, y, verdict in task["cells"]
+        ]
+        images = {pk: deepcopy(task["forms"][form]) for pk, (_, form) in task["images"].items()}
+        for pk, image in images.items():
+            for pixels in filter(None, [image["pixels"], image["paired"]]):
+                pixels["url"] = f"{task['pixels_url']}{task['images'][pk][0]}{pixels['url']}"
+        return task | {"items": items, "images": images}
 
     def send(self, seat, *events):
         filled = [{"load": 1, "seq": (n := next(_seq)), "ms": n} | event for event in events]

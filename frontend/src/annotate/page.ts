@@ -7,6 +7,7 @@ import { byId, countOf, make, setAvailable, setText, showMessage } from "../ui/d
 import { hint } from "../ui/hint";
 import { showSaveStatus } from "../ui/save-status";
 import { PairedViewer } from "./paired-viewer";
+import { imageOf, itemsOf } from "./task";
 
 export const VERDICTS: Verdict[] = ["yes", "no", "equivocal"];
 
@@ -44,6 +45,7 @@ function apply(item: TaskItem, { kind, mark = "", x = 0, y = 0, verdict }: Event
 export class AnnotationPage {
   readonly view = new PairedViewer((point) => this.toggleMark(point));
   index = 0;
+  private readonly items: TaskItem[];
   private readonly outbox;
   private readonly openedMs = performance.now();
   private seq = 0;
@@ -55,19 +57,20 @@ export class AnnotationPage {
   private history: Mark[] = [];
 
   constructor(private readonly task: AnnotationTask) {
+    this.items = itemsOf(task);
     this.outbox = annotatorOutbox(task.seat, task.clicks_url);
     this.outbox.onChange = () => this.showSaving();
   }
 
   async open(): Promise<void> {
     await this.restore();
-    byId("item").append(...this.task.items.map(() => make("option")));
+    byId("item").append(...this.items.map(() => make("option")));
     await this.goTo(Math.max(0, this.firstUndone(0)));
   }
 
   async goTo(index: number): Promise<void> {
-    const item = this.task.items[index];
-    const image = item && this.task.images[item.image];
+    const item = this.items[index];
+    const image = item && imageOf(this.task, item.image);
     if (image && !this.handingIn) {
       clearTimeout(this.timer);
       [this.index, this.item, this.settled, this.history] = [index, null, false, []];
@@ -130,7 +133,7 @@ export class AnnotationPage {
   private async restore(): Promise<void> {
     try {
       for (const click of await this.outbox.restore()) {
-        const item = this.task.items.find(({ id }) => id === click.reading);
+        const item = this.items.find(({ id }) => id === click.reading);
         if (item) apply(item, click);
       }
     } catch {
@@ -166,13 +169,14 @@ export class AnnotationPage {
 
   /** Finds the next unfinished item, wrapping round to the start. -1 if all are done. */
   private firstUndone(from: number): number {
-    const { items } = this.task;
+    const { items } = this;
     const later = items.findIndex((item, index) => index >= from && !item.done);
     return later >= 0 ? later : items.findIndex((item) => !item.done);
   }
 
   private refresh(): void {
-    const { items, judges } = this.task;
+    const { items } = this;
+    const { judges } = this.task;
     const done = items.filter((item) => item.done).length;
     const list = byId<HTMLSelectElement>("item");
     items.forEach((item, index) => {

@@ -5,7 +5,8 @@ from django.db.models import QuerySet
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table
 from studyapp.exports.tables.images import exported_images
-from studyapp.exports.tables.of_readings import OfReadings, rows_of
+from studyapp.exports.tables.of_readings import rows_of
+from studyapp.exports.tables.plain_records import PlainTable
 from studyapp.exports.tables.shared import AI, EXCLUDED, IMAGE, PASS, READER, SIMULATED, STAGE
 from studyapp.models import Advice, Answer, TruthAnswer
 from studyapp.truth.selectors.answers import truth_answers
@@ -14,7 +15,7 @@ from studyapp.truth.selectors.scores import scored_readings
 _QUESTION = Column("question", str, "The name of the question, which study.toml may declare.")
 
 
-class Answers(OfReadings):
+class Answers(PlainTable):
     name = "answers"
     meaning = (
         "A row for each final answer that a reader gave on an image. A skipped question has none."

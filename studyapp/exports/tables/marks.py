@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Values
-from studyapp.exports.tables.of_readings import OfReadings, rows_of
+from studyapp.exports.tables.of_readings import rows_of
+from studyapp.exports.tables.plain_records import PlainTable
 from studyapp.exports.tables.shared import CLASS, CONFIDENCE, EXCLUDED, SIMULATED, WHOSE, X, Y
 from studyapp.models import Mark, Reading
 from studyapp.truth.selectors.scores import outcomes, scored_readings
 
 
-class Marks(OfReadings):
+class Marks(PlainTable):
     name = "marks"
     meaning = "A row for each final mark of the readings in readings.csv."
     columns = [

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from django.db.models import F
+
 from studyapp.domain.questionnaires import Question
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import Column, Records, Table, Values
+from studyapp.exports.tables.plain_records import PlainTable
 from studyapp.exports.tables.shared import ARM, EXCLUDED, READER, SIMULATED, STAGE
 from studyapp.models import Consent, DisplayCheck, Reader, StageAnswer
 
@@ -66,7 +69,7 @@ def _answer(question: Question) -> Column:
     return Column(name, kind, meaning, lambda reader: (reader.answers or {}).get(name))
 
 
-class Consents(Table):
+class Consents(PlainTable):
     name = "consents"
     meaning = "A row for each consent that was given."
     columns = [
@@ -75,16 +78,16 @@ class Consents(Table):
             "version",
             int,
             "The version of the text, which is in consent-VERSION.txt.",
-            "text.version",
         ),
         Column("given_at", datetime, "When."),
     ]
 
     def records(self) -> Records:
-        return Consent.objects.filter(reader__study=self.study).select_related("reader", "text")
+        given = Consent.objects.filter(reader__study=self.study)
+        return given.values("id", "reader_id", "given_at", version=F("text__version"))
 
 
-class Displays(Table):
+class Displays(PlainTable):
     name = "displays"
     meaning = "A row for each display check: one for each reader, stage and browser."
     columns = [
@@ -99,11 +102,10 @@ class Displays(Table):
     ]
 
     def records(self) -> Records:
-        checks = DisplayCheck.objects.filter(sitting__reader__study=self.study)
-        return checks.select_related("sitting__reader")
+        return DisplayCheck.objects.filter(sitting__reader__study=self.study).values()
 
 
-class StageAnswers(Table):
+class StageAnswers(PlainTable):
     name = "stage_answers"
     meaning = "A row for each answer to a questionnaire before or after a stage."
     columns = [
@@ -124,5 +126,4 @@ class StageAnswers(Table):
     ]
 
     def records(self) -> Records:
-        answers = StageAnswer.objects.filter(sitting__reader__study=self.study)
-        return answers.select_related("sitting__reader")
+        return StageAnswer.objects.filter(sitting__reader__study=self.study).values()

@@ -14,7 +14,8 @@ from studyapp.domain.count import COUNT, GRADE
 from studyapp.exports.tables import uses
 from studyapp.exports.tables.base import BATCH, Column, Records, Row, Values, by_column
 from studyapp.exports.tables.images import exported_images
-from studyapp.exports.tables.of_readings import OfReadings, rows_of
+from studyapp.exports.tables.of_readings import rows_of
+from studyapp.exports.tables.plain_records import PlainTable
 from studyapp.exports.tables.shared import ARM, CONDITION, COUNTS, EXCLUDED, SIMULATED, WHOSE
 from studyapp.models import Proposal, Reading
 from studyapp.truth.selectors.scores import outcomes, scored_readings
@@ -26,7 +27,7 @@ _FIELDS = [field.attname for field in Reading._meta.concrete_fields if field.nam
 CELLS_AT_ONCE = 25_000
 
 
-class Readings(OfReadings):
+class Readings(PlainTable):
     name = "readings"
     meaning = (
         "A row for each pass over a test image that a reader finished and could assess. A row "
@@ -149,7 +150,7 @@ def _ai_use(reading: Reading, ai: ShownAi | None, levels_of_boxes: list[int]) ->
     return use if ai else dict.fromkeys(use)
 
 
-class Missing(OfReadings):
+class Missing(PlainTable):
     name = "missing"
     meaning = "A row for each other test image of a stage that a reader began."
     columns = [

@@ -1,10 +1,16 @@
 """scores.csv: precision, recall and F1 for each reader."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Sequence
+from math import isnan
+from typing import Any
+
+import numpy as np
 
 from studyapp.analysis.matching.scoring import Counts
-from studyapp.exports.tables.base import Column, Records, Table
+from studyapp.analysis.measures.rates import CORRECTNESS, f_score, share
+from studyapp.exports.tables.base import Column, Records, Values
+from studyapp.exports.tables.plain_records import PlainTable
 from studyapp.exports.tables.shared import (
     CONDITION,
     COUNTS,
@@ -19,14 +25,7 @@ from studyapp.studies.selectors.summaries import StudyState
 from studyapp.truth.selectors.score_sums import score_sums
 
 
-class Score(NamedTuple):
-    sitting: Sitting
-    pass_number: int
-    condition: str
-    counts: Counts
-
-
-class Scores(Table):
+class Scores(PlainTable):
     name = "scores"
     meaning = (
         "A row for each reader, stage, pass and condition, with counts pooled over its images."
@@ -37,10 +36,10 @@ class Scores(Table):
         PASS,
         CONDITION,
         SIMULATED.via("sitting.reader"),
-        *(column.via("counts") for column in COUNTS),
-        Column("precision", float, "tp / (tp + fp).", "counts.precision"),
-        Column("recall", float, "tp / (tp + fn).", "counts.recall"),
-        Column("f1", float, "2 tp / (2 tp + fp + fn).", "counts.f1"),
+        *COUNTS,
+        Column("precision", float, "tp / (tp + fp)."),
+        Column("recall", float, "tp / (tp + fn)."),
+        Column("f1", float, "2 tp / (2 tp + fp + fn)."),
         EXCLUDED.via("sitting.reader"),
     ]
 
@@ -48,11 +47,20 @@ class Scores(Table):
         pooled: dict[tuple[int, int, str], Counts] = defaultdict(Counts)
         for some, counts in score_sums(StudyState(self.study), version=self.truth).items():
             pooled[some.sitting, some.pass_number, some.condition] += counts
-        sittings = (
-            Sitting.objects.filter(reader__study=self.study).select_related("reader").in_bulk()
-        )
-        scores = [Score(sittings[pk], n, name, counts) for (pk, n, name), counts in pooled.items()]
-        return sorted(scores, key=lambda s: (s.sitting.reader.code, s.sitting.stage, *s[1:3]))
+        sittings = Sitting.objects.filter(reader__study=self.study)
+        whose = {row[0]: row[1:] for row in sittings.values_list("id", "reader__code", "stage")}
+        return [
+            {"sitting_id": key[0], "pass_number": key[1], "condition": key[2], **vars(pooled[key])}
+            for key in sorted(pooled, key=lambda key: (whose[key[0]], key[1:]))
+        ]
+
+    def computed(self, scores: Sequence[Any]) -> Values:
+        tp, fp, fn = np.array([(score.tp, score.fp, score.fn) for score in scores], float).T
+        rates = share(tp, fp).value, share(tp, fn).value, f_score(tp, fp, fn)
+        return {
+            name: [None if isnan(rate) else rate for rate in column.tolist()]
+            for name, column in zip(CORRECTNESS, rates, strict=True)
+        }
 
     def exists(self) -> bool:
         return self.is_scored and self.study.protocol.target.marks

@@ -15,18 +15,20 @@ from studyapp.reading.selectors.steps import Position, Step, waits_for_ai
 from studyapp.reading.selectors.wash_out import wash_out_end
 from studyapp.reading.services.sittings import report_open, stage_start
 from studyapp.studies.pages.double_submit import repeatable
+from studyapp.studies.selectors.summaries import StudyState
 
 
 @at_step(Step.STATUS)
 def status(request: HttpRequest, reader: Reader, position: Position) -> HttpResponse:
     now, protocol = timezone.now(), reader.study.protocol
     sittings = list(reader.sittings.filter(finished_at__isnull=False))
+    state = StudyState(reader.study) if sittings else None
     finished = [
         {
             "sitting": sitting,
             "title": protocol.stage_title(sitting.stage),
             "settings": protocol.stage(sitting.stage),
-            "performance": feedback.sitting_performance(sitting),
+            "performance": feedback.sitting_performance(sitting, state),
             "report_until": feedback.report_open_until(sitting, now),
         }
         for sitting in sittings
@@ -65,13 +67,13 @@ def report(request: HttpRequest, reader: Reader, stage: int) -> HttpResponse:
     if request.method != "POST":
         return redirect("reader:home")
     sitting = report_open(reader=reader, stage=stage, now=timezone.now())
-    performance = feedback.sitting_performance(sitting)
+    performance = feedback.sitting_performance(sitting, state := StudyState(reader.study))
     other_answers = feedback.sitting_other_answers(sitting)
     counts = performance.counts if performance and performance.counts else Counts()
     longest = range(max(counts.fn, counts.fp, len(other_answers or ())))
     page = Paginator(longest, feedback.PICTURES_A_PAGE).get_page(request.POST.get("page"))
     places = range(max(page.start_index() - 1, 0), page.end_index())
-    crops = feedback.sitting_disagreements(sitting, places)
+    crops = feedback.sitting_disagreements(sitting, places, state)
     return reader_page(
         request,
         reader,

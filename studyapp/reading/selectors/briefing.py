@@ -87,19 +87,23 @@ def sitting_briefing(sitting: Sitting) -> Briefing:
     protocol, arm = sitting.reader.study.protocol, sitting.reader.arm
     readings = sitting.readings.filter(image__withdrawn=False).order_by("position", "pass_number")
     rows = list(readings.values_list("position", "block", "condition"))
-    conditions = {name: protocol.schedule.condition(name) for *_, name in rows}
+    conditions = {
+        name: protocol.schedule.condition(name) for name in dict.fromkeys(row[2] for row in rows)
+    }
     # By position, so that an image with two passes goes by its second.
-    scored = {position: conditions[name] for position, block, name in rows if block}
+    scored = {position: name for position, block, name in rows if block}
     practice = {position for position, block, _ in rows if not block}
-    ways = map(_way_of_reading, scored.values())
+    ways = {name: _way_of_reading(condition) for name, condition in conditions.items()}
     return Briefing(
         practice_count=len(practice),
         test_count=len(scored),
-        runs=[(len(list(run)), way) for way, run in groupby(ways)],
+        runs=[
+            (len(list(run)), way) for way, run in groupby(map(ways.__getitem__, scored.values()))
+        ],
         conditions=list(conditions.values()),
         ais=[ai for name in conditions if (ai := protocol.ai_in(name, arm))],
         takes_marks=any(map(protocol.takes_marks, conditions)),
         asks_questions=any(map(protocol.questions_in, conditions)),
         locks=len(rows) > len(practice) + len(scored),
-        ai_comes_and_goes=len({bool(condition.ai) for condition in scored.values()}) > 1,
+        ai_comes_and_goes=len({bool(conditions[name].ai) for name in set(scored.values())}) > 1,
     )

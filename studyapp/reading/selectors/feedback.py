@@ -19,6 +19,7 @@ from studyapp.models import Reader, Reading, Sitting, Study
 from studyapp.reading.selectors.layers import reading_picture
 from studyapp.reading.selectors.steps import block_due, questions_due
 from studyapp.studies.selectors.pixels import open_pixels
+from studyapp.studies.selectors.summaries import StudyState
 from studyapp.truth.selectors.answer_scores import (
     AnswerScore,
     Judged,
@@ -169,12 +170,12 @@ def _has_report(sitting: Sitting) -> bool:
     return _scores_marks(sitting) or (_may_learn_answers(sitting.reader) and bool(_judged(sitting)))
 
 
-def sitting_performance(sitting: Sitting) -> Performance | None:
+def sitting_performance(sitting: Sitting, state: StudyState | None = None) -> Performance | None:
     if feedback_opened_at(sitting) is None:
         return None
     study, counts = sitting.reader.study, None
     if _scores_marks(sitting):
-        totals = counts_by_sitting(study, only=sitting)
+        totals = counts_by_sitting(study, sitting, state)
         counts = totals.get(sitting.pk, Counts())
     answers = answer_scores(_judged(sitting))
     return Performance(counts, answers, _has_report(sitting)) if counts or answers else None
@@ -199,9 +200,11 @@ def _judged(sitting: Sitting) -> list[Judged]:
     return judged_answers(study, [assessed[pk] for pk in _last_passes(sitting) if pk in assessed])
 
 
-def sitting_disagreements(sitting: Sitting, places: range = FIRST_PAGE) -> list[Disagreement]:
+def sitting_disagreements(
+    sitting: Sitting, places: range = FIRST_PAGE, state: StudyState | None = None
+) -> list[Disagreement]:
     """Crops of the missed cells and of the false marks at those places in their own lists."""
-    chosen = _disagreements_at(sitting, places) if _scores_marks(sitting) else {}
+    chosen = _disagreements_at(sitting, places, state) if _scores_marks(sitting) else {}
     readings = _with_images(sitting).in_bulk([pk for _, pk in chosen])
     return [
         crop
@@ -210,10 +213,12 @@ def sitting_disagreements(sitting: Sitting, places: range = FIRST_PAGE) -> list[
     ]
 
 
-def _disagreements_at(sitting: Sitting, places: range) -> dict[tuple[int, int], list[_Difference]]:
+def _disagreements_at(
+    sitting: Sitting, places: range, state: StudyState | None
+) -> dict[tuple[int, int], list[_Difference]]:
     """By an image's number and its reading. Later readings are not compared."""
     study, ids = sitting.reader.study, _last_passes(sitting)
-    counts = counts_by_sitting(study, only=sitting).get(sitting.pk, Counts())
+    counts = counts_by_sitting(study, sitting, state).get(sitting.pk, Counts())
     enough = Counter({True: min(counts.fn, places.stop), False: min(counts.fp, places.stop)})
     met, chosen = Counter[bool](), defaultdict(list)
     for start in range(0, len(ids), _COMPARED_AT_ONCE):

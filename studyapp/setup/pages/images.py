@@ -141,7 +141,7 @@ def images(request: HttpRequest, study: Study) -> HttpResponse:
         with errors_shown(table, "table"), on_disk(table.cleaned_data["table"]) as path:
             return _apply_table(request, study, path)
 
-    regions, contents = region_counts(study), contents_by_image(study)
+    regions, contents = region_counts(study), contents_by_image(study, listed)
     jobs = {job.options["slide"]: job for job in study.jobs.filter(kind=Job.Kind.ADD_SLIDE)}
     slides = [
         (slide, regions[slide.name], jobs.get(slide.pk))

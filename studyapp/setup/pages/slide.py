@@ -81,7 +81,8 @@ def slide_page(request: HttpRequest, study: Study, material_id: int) -> HttpResp
     # In this order, so that a region that is finished meanwhile is listed once.
     jobs = [wanted_job(study, Job.Kind.HOT_SPOTS, slide=slide.pk), *cutting_jobs(slide)]
     being_cut = places_being_cut(slide)
-    placed, contents = regions_of(slide), contents_by_image(study)
+    placed = regions_of(slide)
+    contents = contents_by_image(study, (image for image, _ in placed))
     listed = [(image, contents.get(image.pk)) for image, _ in placed]
     places = list(dict.fromkeys([place for _, place in placed] + being_cut))
     url = reverse("slide_tiles", args=[study.slug, slide.pk])

@@ -75,7 +75,10 @@ def case_grades(study: Study, images: Iterable[Image] | None = None) -> CaseGrad
     truth, _ = scoring_truth(study)
     areas: dict[str, float] = {}
     counts = Counter[str]()
-    for image in study.images.filter(withdrawn=False, practice=False) if images is None else images:
+    tests = study.images.filter(withdrawn=False, practice=False)
+    for image in (
+        tests.only("study", "case", "width", "height", "mpp", "extra") if images is None else images
+    ):
         count, area = _counted(image, truth[image.pk])
         areas[image.case] = areas.get(image.case, 0) + area
         counts[image.case] += count

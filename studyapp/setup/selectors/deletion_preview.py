@@ -1,6 +1,7 @@
 """What would go with a deletion, counted for the person who is about to choose it."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from django.db.models import Count
 
@@ -9,6 +10,7 @@ from studyapp.formats.files.checksums import files_in
 from studyapp.models import (
     Adaptation,
     Advice,
+    Image,
     PairedImage,
     Proposal,
     Reading,
@@ -92,8 +94,9 @@ def study_contents(study: Study) -> str:
     return ", ".join(filter(None, [set_up, added_work(study)]))
 
 
-def contents_by_image(study: Study) -> dict[int, str]:
-    """Lists, in words, what hangs on each image, by its id."""
+def contents_by_image(study: Study, images: Iterable[Image]) -> dict[int, str]:
+    """Lists, in words, what hangs on each of those images, by its id."""
+    ids = [image.pk for image in images]
     counts: dict[int, Counter[str]] = defaultdict(Counter)
     for what, rows in (
         ("truth", truth_points(study).order_by()),
@@ -103,7 +106,9 @@ def contents_by_image(study: Study) -> dict[int, str]:
         ("scans", Scan.objects.filter(image__study=study)),
         ("paired", PairedImage.objects.filter(image__study=study)),
     ):
-        for image, count in rows.values_list("image").annotate(count=Count("id")):
+        for image, count in (
+            rows.filter(image__in=ids).values_list("image").annotate(count=Count("id"))
+        ):
             counts[image][what] = count
     return {
         image: _in_words(

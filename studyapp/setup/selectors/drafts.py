@@ -2,14 +2,22 @@
 
 from collections import Counter
 
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
 from studyapp.formats.study.slide_place import place_of
 from studyapp.imaging.placement import Rectangle
 from studyapp.jobs.selectors.jobs import jobs_with
 from studyapp.models import Image, Job, Material, Study
 
 
+def _cut(study: Study) -> QuerySet[Image]:
+    """The images that may be regions of a slide."""
+    return study.images.alias(text=Cast("extra", TextField())).filter(text__contains='"slide"')
+
+
 def _cut_from(slide: Material) -> list[Image]:
-    return [image for image in slide.study.images.all() if image.extra.get("slide") == slide.name]
+    return [image for image in _cut(slide.study) if image.extra.get("slide") == slide.name]
 
 
 def regions_of(slide: Material) -> list[tuple[Image, Rectangle]]:
@@ -44,7 +52,7 @@ def places_taken(slide: Material) -> list[Rectangle]:
 
 def region_counts(study: Study) -> Counter[str]:
     """The number of regions cut from each slide, by its name."""
-    return Counter(extra.get("slide") for extra in study.images.values_list("extra", flat=True))
+    return Counter(extra.get("slide") for extra in _cut(study).values_list("extra", flat=True))
 
 
 def hot_spot_count(slide: Material) -> int:

@@ -15,7 +15,8 @@ from itertools import product
 from operator import or_
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import CharField, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Cast
 
 from studyapp.domain.hashing import json_hash
 from studyapp.models import (
@@ -84,11 +85,18 @@ def _newest_revision(rows: QuerySet[Any]) -> Subquery:
     )
 
 
+def _as_number(flag: str) -> Cast:
+    """Django converts each boolean that it reads, which takes longer than the query."""
+    return Cast(flag, IntegerField())
+
+
 _STUDY = Slot("study")
 _IMAGES = Prepared(
     Image.with_removed.filter(study=_STUDY)
     .order_by("id")
-    .values_list("id", "name", "case", "mpp", "practice", "withdrawn", "removed")
+    .values_list(
+        "id", "name", "case", "mpp", *map(_as_number, ("practice", "withdrawn", "removed"))
+    )
 )
 _SITTINGS = Prepared(
     Sitting.objects.filter(reader__study=_STUDY).values_list(
@@ -113,6 +121,14 @@ class StudyState:
         self.images = {row[0]: row[1] for row in images}
         protocol = {name: part for name, part in study.protocol_data.items() if name != "about"}
         self._basis = json_hash([_program(), protocol, images])
+        self._kept: dict[tuple[str, str], KeptSummary | None] = {}
+
+    def kept(self, summary: Summary) -> KeptSummary | None:
+        """What the upkeep has kept of it on this basis, read once."""
+        name, basis = key = summary.name, self.basis(summary)
+        if key not in self._kept:
+            self._kept[key] = _KEPT.first(study=self.study.pk, name=name, basis=basis)
+        return self._kept[key]
 
     @cached_property
     def sittings(self) -> dict[int, _SittingState]:
@@ -162,10 +178,9 @@ class Computation:
         self.state, self.summary = state, summary
         self._sittings_of = _grouped(state.sittings if summary.by else [0], self._group_of_sitting)
         self._images_of = _grouped(state.images or [0], self._group_of_image)
-        self.parts = self._kept_parts()
         if only is not None:
             self._sittings_of = {key: own for key, own in self._sittings_of.items() if key == only}
-            self.parts = {key: value for key, value in self.parts.items() if key[0] == only}
+        self.parts = self._kept_parts(only)
 
     def _group_of_sitting(self, sitting: int) -> int:
         if self.summary.by == "reader":
@@ -175,17 +190,16 @@ class Computation:
     def _group_of_image(self, image: int) -> int:
         return image // self.summary.images_a_part if self.summary.images_a_part else 0
 
-    def _kept_parts(self) -> Parts:
+    def _kept_parts(self, only: int | None) -> Parts:
         state, summary = self.state, self.summary
         now = dict(state.revisions(summary))
-        kept = _KEPT.first(study=state.study.pk, name=summary.name, basis=state.basis(summary))
-        if kept is None:
+        if (kept := state.kept(summary)) is None:
             return {}
         then = dict(kept.revisions)
         # A sitting has been erased, or has begun since `state` was read.
         if not then.keys() <= now.keys():
             return {}
-        parts = {(first, second): value for first, second, value in kept.parts}
+        parts = {(a, b): value for a, b, value in kept.parts if only is None or a == only}
         changed = [(pk, then.get(pk)) for pk in now if now[pk] != then.get(pk)]
         for some in _batched(changed, _HOLDERS_A_QUERY):
             for sitting, image in (_changed_asks if summary.of_cells else _changed_readings)(some):

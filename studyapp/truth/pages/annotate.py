@@ -16,16 +16,23 @@ from studyapp.domain.payloads import AnnotationTask, Receipt, TaskImage
 from studyapp.models import Image, Seat, Study
 from studyapp.studies.pages.access import for_annotators, unaudited
 from studyapp.studies.pages.double_submit import repeatable
-from studyapp.studies.selectors.pixel_levels import one_tile_payload, pixels_payload, shown_file
+from studyapp.studies.selectors.pixel_levels import (
+    ShownFile,
+    one_tile_payload,
+    pixels_payload,
+    shown_file,
+)
 from studyapp.truth.pages.common import picture_response, show
 from studyapp.truth.selectors.regions import Regions, regions_of
 from studyapp.truth.selectors.rounds import (
+    agreed_cells,
     can_work,
+    cells_to_judge,
     current_seat,
+    images_to_mark,
     paired_ids,
     round_images,
     seat_progress,
-    work_items,
 )
 from studyapp.truth.selectors.versions import truth_version
 from studyapp.truth.services.annotation_work import clicks_record
@@ -53,27 +60,35 @@ def annotate_page(request: HttpRequest, study: Study) -> HttpResponse:
     return _status(request, study)
 
 
-def _task_images(study: Study, images: QuerySet[Image], regions: Regions) -> dict[int, TaskImage]:
-    """There may be thousands, so only those with tiles are loaded whole."""
+def _forms_and_images(
+    study: Study, images: QuerySet[Image], regions: Regions
+) -> tuple[list[TaskImage], dict[int, tuple[int, int]]]:
+    """Those parts of an `AnnotationTask`. Only images with tiles are loaded whole."""
     tiled = images.exclude(tiles_file="").prefetch_related("study").in_bulk()
     paired, boxes = paired_ids(study), {image.pk: own for image, own in regions.items()}
-    before_position = reverse("annotate_pixels", args=[study.slug, 0]).removesuffix("0")
-    found: dict[int, TaskImage] = {}
-    for pk, position, width, height, mpp in images.values_list(
-        "id", "position", "width", "height", "mpp"
-    ):
-        url, size = f"{before_position}{position}", (width, height)
-        found[pk] = {
-            "pixels": pixels_payload(shown_file(tiled[pk]), url)
-            if pk in tiled
-            else one_tile_payload(size, url),
-            "paired": one_tile_payload(size, f"{url}?paired") if pk in paired else None,
-            "width": width,
-            "height": height,
+
+    def form_of(pk: int, size: tuple[int, int], mpp: float) -> TaskImage:
+        file = shown_file(tiled[pk]) if pk in tiled else ShownFile(None, size)
+        return {
+            "pixels": pixels_payload(file, ""),
+            "paired": one_tile_payload(size, "?paired") if pk in paired else None,
+            "width": size[0],
+            "height": size[1],
             "mpp": mpp,
             "regions": list(boxes.get(pk, ())),
         }
-    return found
+
+    forms: list[TaskImage] = []
+    numbers, found = dict[object, int](), {}
+    for pk, position, width, height, mpp in images.values_list(
+        "id", "position", "width", "height", "mpp"
+    ):
+        alike = pk if pk in tiled or pk in boxes else (width, height, mpp, pk in paired)
+        if alike not in numbers:
+            numbers[alike] = len(forms)
+            forms.append(form_of(pk, (width, height), mpp))
+        found[pk] = position, numbers[alike]
+    return forms, found
 
 
 @require_safe
@@ -83,13 +98,18 @@ def desk_page(request: HttpRequest, study: Study) -> HttpResponse:
     if seat is None or study.is_locked or not can_work(seat):
         return _status(request, study)
     regions = regions_of(truth_version(study))
+    forms, images = _forms_and_images(study, round_images(seat.round), regions)
     task: AnnotationTask = {
         "seat": seat.key,
         "judges": seat.judges,
         "now_ms": timezone.now().timestamp() * 1000,
         "clicks_url": reverse("annotate_clicks", args=[study.slug]),
-        "images": _task_images(study, round_images(seat.round), regions),
-        "items": work_items(seat),
+        "pixels_url": reverse("annotate_pixels", args=[study.slug, 0]).removesuffix("0"),
+        "forms": forms,
+        "images": images,
+        "items": [] if seat.judges else images_to_mark(seat),
+        "cells": cells_to_judge(seat.round) if seat.judges else [],
+        "agreed": agreed_cells(seat.round) if seat.judges else {},
     }
     return show(request, study, "desk", has_regions=bool(regions), seat=seat, task=task)
 

@@ -62,12 +62,8 @@ def paired_ids(study: Study) -> set[int]:
     return set(PairedImage.objects.filter(image__study=study).values_list("image", flat=True))
 
 
-def work_items(seat: Seat) -> list[TaskItem]:
-    """The images to mark or the cells to judge, in order, each with the work done on it."""
-    return _cells_to_judge(seat.round) if seat.judges else _images_to_mark(seat)
-
-
-def _images_to_mark(seat: Seat) -> list[TaskItem]:
+def images_to_mark(seat: Seat) -> list[TaskItem]:
+    """In order, each with the work done on it."""
     finished = set(seat.finished_images.values_list("pk", flat=True))
     items: dict[int, TaskItem] = {
         pk: {"id": str(pk), "image": pk, "done": pk in finished, "marks": []}
@@ -78,37 +74,24 @@ def _images_to_mark(seat: Seat) -> list[TaskItem]:
     return list(items.values())
 
 
-def _cells_to_judge(round_: TruthRound) -> list[TaskItem]:
+def cells_to_judge(round_: TruthRound) -> list[tuple[str, int, int, int, str]]:
     """The disputed cells, in a random order and in whole pixels, to hide who marked each."""
-    in_order = round_cells(round_).order_by("image__position", "key")
-    key = Cast("key", TextField())
-    cells = in_order.values_list(key, "image_id", "x", "y", "disputed", "verdict")
-    # Agreed cells are shown so that none is counted twice, unless they would give the truth away.
-    shows_agreed = round_.kind != TruthRound.Kind.READERS
-    settled: dict[int, list[Point]] = defaultdict(list)
-    items: list[TaskItem] = []
-    for text, image, x, y, disputed, verdict in cells:
-        if disputed:
-            items.append(
-                {
-                    "id": _with_dashes(text),
-                    "image": image,
-                    "done": bool(verdict),
-                    "cell": _place(x, y),
-                    "verdict": verdict,
-                    "agreed": settled[image],
-                }
-            )
-        elif shows_agreed:
-            settled[image].append(_place(x, y))
-    return items
+    in_order = round_cells(round_).filter(disputed=True).order_by("image__position", "key")
+    rows = in_order.values_list(Cast("key", TextField()), "image", "x", "y", "verdict")
+    return [(_with_dashes(key), image, round(x), round(y), said) for key, image, x, y, said in rows]
+
+
+def agreed_cells(round_: TruthRound) -> dict[int, list[Point]]:
+    """They are shown so that none is counted twice, unless they would give the truth away."""
+    agreed: dict[int, list[Point]] = defaultdict(list)
+    if round_.kind != TruthRound.Kind.READERS:
+        rows = round_cells(round_).filter(disputed=False).order_by("key")
+        for image, x, y in rows.values_list("image", "x", "y"):
+            agreed[image].append({"x": round(x), "y": round(y)})
+    return dict(agreed)
 
 
 def _with_dashes(uuid: str) -> str:
     """As `str(UUID(uuid))`, which would take a fifth of the page's time. SQLite stores none."""
     bare = uuid.replace("-", "")
     return f"{bare[:8]}-{bare[8:12]}-{bare[12:16]}-{bare[16:20]}-{bare[20:]}"
-
-
-def _place(x: float, y: float) -> Point:
-    return {"x": round(x), "y": round(y)}

@@ -73,10 +73,12 @@ def score_sums(
     return {Scored(*key): Counts(*own) for key, own in sums.items()}
 
 
-def counts_by_sitting(study: Study, only: Sitting | None = None) -> dict[int, Counts]:
+def counts_by_sitting(
+    study: Study, only: Sitting | None = None, state: StudyState | None = None
+) -> dict[int, Counts]:
     """Of an image's two passes, only the last counts."""
     totals: dict[int, Counts] = defaultdict(Counts)
-    for scored_, counts in score_sums(StudyState(study), only=only).items():
+    for scored_, counts in score_sums(state or StudyState(study), only=only).items():
         if not scored_.are_revised:
             totals[scored_.sitting] += counts
     return dict(totals)
