@@ -14,7 +14,10 @@ from studyapp.analysis.matching.marks_to_truth import how_many
 MARKS_AT_ONCE = 2**17
 # Ever fewer of the later pairs have anything left to join, so each stretch is longer than the last.
 _FIRST_STRETCH, _GROWTH = 64, 1.25
-_MOST_IN_A_STRETCH = 2**21
+# These bound the memory.
+_MOST_IN_A_STRETCH, _MOST_MARKS = 2**21, 2**19
+# Below so many marks in all groups together, plain loops are quicker than NumPy.
+FEW_MARKS = 500
 
 
 def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Array:
@@ -48,10 +51,37 @@ def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Ar
 
 
 def join_pairs(pairs: Array, apart: Array, present: Array, fewest: Array) -> Array:
-    """Group × mark: its cluster's number, from 0. No cluster has two marks that are `apart`.
+    """Group × mark: its cluster's number, from 0. No cluster has two marks that are `apart`."""
+    step = max(_MOST_MARKS // len(apart), 1)
+    parts = (slice(start, start + step) for start in range(0, len(present), step))
+    return np.vstack([_join_many(pairs, apart, present[some], fewest[some]) for some in parts])
 
-    A group is done when it is down to its `fewest` clusters.
-    """
+
+def join_few(pairs: Array, apart: Array, present: Array) -> Array:
+    """As `join_pairs`, one group after another."""
+    rivals = [int.from_bytes(row, "little") for row in np.packbits(apart, 1, "little")]
+    usable = present[:, pairs[:, 0]] & present[:, pairs[:, 1]]
+    labels = [_join_one_group(pairs[own].tolist(), rivals) for own in usable]
+    return _numbered(np.where(present, labels, -1), present)
+
+
+def _join_one_group(pairs: list[list[int]], rivals: list[int]) -> list[int]:
+    """Each mark's label. Its `rivals` are a set of bits."""
+    label = list(range(len(rivals)))
+    members = [[mark] for mark in label]
+    inside, barred = [1 << mark for mark in label], rivals.copy()
+    for one, other in pairs:
+        if (kept := label[one]) != (lost := label[other]) and not barred[kept] & inside[lost]:
+            inside[kept] |= inside[lost]
+            barred[kept] |= barred[lost]
+            members[kept] += members[lost]
+            for mark in members[lost]:
+                label[mark] = kept
+    return label
+
+
+def _join_many(pairs: Array, apart: Array, present: Array, fewest: Array) -> Array:
+    """As `_join_one_group`, in step. A group is done when it is down to its `fewest` clusters."""
     clusters = _Clusters(apart, present, fewest)
     start = 0
     while start < len(pairs) and len(groups := np.flatnonzero(clusters.joins_left)):
@@ -60,13 +90,17 @@ def join_pairs(pairs: Array, apart: Array, present: Array, fewest: Array) -> Arr
         for turn in _in_turns(group):
             clusters.join(group[turn], ends.take(turn, axis=1))
         start = end
-    is_first = clusters.label == np.arange(len(apart))
-    number = np.cumsum(is_first, axis=1, dtype=np.int16) - 1
-    return np.take_along_axis(number, clusters.label * present, axis=1) * present
+    return _numbered(clusters.label, present)
+
+
+def _numbered(label: Array, present: Array) -> Array:
+    """From each cluster's label, which is one of its marks, to its number."""
+    number = np.cumsum(label == np.arange(label.shape[1]), axis=1, dtype=np.int16) - 1
+    return number[np.arange(len(label))[:, None], label * present] * present
 
 
 class _Clusters:
-    """Each group's clusters so far. A cluster's label is one of its marks."""
+    """Each group's clusters so far."""
 
     def __init__(self, apart: Array, present: Array, fewest: Array) -> None:
         groups, self.marks = present.shape

@@ -16,7 +16,14 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
 from studyapp.analysis.data import Array
-from studyapp.analysis.matching.joining import MARKS_AT_ONCE, distinct_rows, join_pairs, nearer_side
+from studyapp.analysis.matching.joining import (
+    FEW_MARKS,
+    MARKS_AT_ONCE,
+    distinct_rows,
+    join_few,
+    join_pairs,
+    nearer_side,
+)
 from studyapp.analysis.matching.marks_to_truth import SLACK_PX, PointSets, how_many
 from studyapp.domain.errors import InputError
 
@@ -161,6 +168,8 @@ class MarkCluster:
         At first just two marks are kept apart. If that parts all that must be, no other rule would
         have barred a join, and the clusters are final.
         """
+        if present.size < FEW_MARKS:
+            return join_few(self._pairs(), self.apart, present)
         labels, fewest = np.zeros(present.shape, np.int16), self._fewest_clusters(present)
         is_open, pairs = fewest > 2, self._pairs()
         if len(two := np.flatnonzero(~is_open)):
