@@ -8,14 +8,19 @@ import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import fclusterdata
 
+from studyapp.analysis.matching import joining
 from studyapp.analysis.matching.cell_map import map_cells
-from studyapp.analysis.matching.marks_to_cells import MarkCluster, components, nearby_marks
+from studyapp.analysis.matching.mark_cluster import MarkCluster
+from studyapp.analysis.matching.marks_to_cells import components, nearby_marks
 from tests.analysis import reference
 from tests.analysis.test_invariants import RADIUS, crowded_study, tally_groups
 
 
 @pytest.mark.parametrize("apart_px", [0, 15, 45, 65, 300])
-def test_each_groups_vote_on_two_clouds_is_that_of_plain_loops(apart_px):
+@pytest.mark.parametrize("limits", [{"FEW_MARKS": 10**6}, {"FEW_MARKS": 0, "_MOST_MARKS": 400}])
+def test_each_groups_vote_on_two_clouds_is_that_of_plain_loops(apart_px, limits, monkeypatch):
+    for name, value in limits.items():
+        monkeypatch.setattr(joining, name, value)
     rng, readers = np.random.default_rng(apart_px), 16
     centres = np.array([[0, 0], [apart_px, 0], [0, 0]])
     cell, owner = np.nonzero(rng.random((3, readers)) < [[0.9], [0.4], [0.15]])
@@ -29,6 +34,16 @@ def test_each_groups_vote_on_two_clouds_is_that_of_plain_loops(apart_px):
         marks = [list(map(tuple, xy[owner == reader])) for reader in np.flatnonzero(chosen)]
         plain = reference.vote(marks, RADIUS, needed[group])
         np.testing.assert_allclose(sorted(ours), sorted(plain))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_marks_at_equal_distances_join_alike_in_one_group_and_among_many(seed):
+    rng = np.random.default_rng(seed)
+    cluster = MarkCluster(rng.integers(0, 9, (40, 2)) * 10.0, rng.integers(0, 25, 40), RADIUS)
+    present = rng.random((50, 40)) < rng.uniform(0.2, 1, (50, 1))
+    for own, labels in zip(present, cluster.labels(present), strict=True):
+        alone = cluster.labels(own[None])[0]
+        assert (pd.factorize(alone[own])[0] == pd.factorize(labels[own])[0]).all()
 
 
 @pytest.mark.parametrize("rule", ["any", "one_to_one"])

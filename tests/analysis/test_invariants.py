@@ -11,7 +11,8 @@ from scipy.spatial.distance import pdist
 
 from studyapp.analysis.data import Settings, StudyData
 from studyapp.analysis.matching.cell_map import map_cells
-from studyapp.analysis.matching.marks_to_cells import MarkCluster, clusters, nearby_marks
+from studyapp.analysis.matching.mark_cluster import MarkCluster
+from studyapp.analysis.matching.marks_to_cells import clusters, nearby_marks
 from studyapp.analysis.matching.marks_to_truth import PointSets, match_points
 from studyapp.analysis.matching.scoring import compare
 from studyapp.analysis.measures.rates import correctness

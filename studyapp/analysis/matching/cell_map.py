@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from studyapp.analysis.data import Array, StudyData, points_of
+from studyapp.analysis.matching.mark_cluster import MarkCluster
 from studyapp.analysis.matching.marks_to_cells import (
-    MarkCluster,
     components,
     is_one_cell,
     nearby_marks,
