@@ -1,5 +1,6 @@
 """What keeps the files of a large study small, whole and quick to write."""
 
+import json
 import os
 import re
 from dataclasses import replace
@@ -18,6 +19,7 @@ from studyapp.cores import SpareCores
 from studyapp.formats.tables.workbook import write_workbook
 from studyapp.reports.figures.agreement import cell_figures
 from studyapp.reports.figures.ai_use import use_figures
+from studyapp.reports.figures.outcomes import _bland_altman, _by_case
 from studyapp.reports.figures.votes import change_figures
 from studyapp.reports.manuscript.html_page import manuscript_html
 from studyapp.reports.manuscript.word_file import write_docx
@@ -162,3 +164,21 @@ def test_figures_too_heavy_for_a_report_are_lightened_and_keep_their_size(
     )
     assert sum(len(content) for content, _ in found) <= 12_000
     assert [width for _, width in found][:: len(found) - 1] == ["20", "16"]
+
+
+def test_the_more_questions_and_answers_the_fewer_marks_in_a_panel(results):
+    units = results.outcomes.units
+    units = pd.concat(units.assign(reader=units["reader"] + f"-{n}") for n in range(40))
+    units["value"] = np.random.default_rng(0).uniform(0, 20, len(units))
+    count = results.outcomes.questions["count"]
+
+    def first_two(questions):
+        named = {f"q{n}": replace(count, name=f"q{n}") for n in range(1, questions)}
+        outcomes = replace(results.outcomes, units=units, questions={"count": count} | named)
+        many = replace(results, outcomes=outcomes)
+        return [next(make(many, count)) for make in (_by_case, _bland_altman)]
+
+    (cases, alone), (_, among_many) = first_two(1), first_two(160)
+    assert "Dots are the readers' median" in cases["caption"] and len(json.dumps(cases)) < 20_000
+    dots = [len(x["spec"]["concat"][0]["layer"][0]["data"]["values"]) for x in (alone, among_many)]
+    assert dots[0] > 500 and 50 < dots[1] <= 17 * 14

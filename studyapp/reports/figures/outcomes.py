@@ -20,7 +20,9 @@ from studyapp.reports.outcome_answers import advice_across, question_across
 
 _MOST_NAMES, _MOST_CROSSINGS = 45, 20
 # Each unit takes three marks in each condition's panel.
-_MOST_UNITS, _MOST_DOTS = 300, 1000
+_MOST_UNITS, _MOST_DOTS, _MOST_ANSWERS = 300, 1000, 2000
+# A report with more panels of answers has fewer marks in each.
+_FULL_PANELS = 32
 _COUNT_TICKS = (0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
@@ -59,6 +61,12 @@ def _unit(question: Question) -> str:
     return "case" if question.by_case else "image"
 
 
+def _room(results: Results) -> float:
+    """The share of its usual marks that a panel may have."""
+    numeric = sum(question.is_numeric for question in results.outcomes.questions.values())
+    return min(1, _FULL_PANELS / (numeric * results.outcomes.units["condition"].nunique()))
+
+
 def _colour(results: Results, condition: str) -> str:
     return p.condition_colours(results, [condition])[c.label(results, condition)]
 
@@ -93,9 +101,12 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
     answers, unit = _of(results.outcomes.units, question), _unit(question)
     units = answers.groupby("unit").agg({"truth": "first", "value": "median"})
     units = units.assign(rank=units["truth"].fillna(units["value"])).sort_values(["rank", "value"])
-    every, units = len(units), p.thinned(units, _MOST_UNITS)
+    room = _room(results)
+    every, units = len(units), p.thinned(units, max(round(_MOST_UNITS * room), _MOST_NAMES))
     answers = answers[answers["unit"].isin(units.index)]
-    names, named = list(units.index), len(units) <= _MOST_NAMES
+    names, named = list(units.index), every <= _MOST_NAMES
+    different = answers.drop_duplicates(["condition", "unit", "value"])["condition"].value_counts()
+    has_dots = named and different.max() <= _MOST_ANSWERS * room
     spread = pd.concat(
         [answers["value"], units["truth"], pd.Series(question.cut_offs, dtype=float)]
     )
@@ -117,7 +128,8 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
             labelAngle=0 if upright else -45,
             labelExpr=p.wrapping(40),
         )
-        layers = _answers_on_each(own, x, y, _colour(results, condition), step, w.capital(unit))
+        colour = _colour(results, condition)
+        layers = _answers_on_each(own, x, y, colour, step, w.capital(unit), has_dots)
         if question.has_truth:
             style = {"color": p.INK, "size": min(0.8 * step, 26), "thickness": 2, "opacity": 1}
             truth = units.dropna(subset="truth").reset_index()[["unit", "truth"]]
@@ -129,7 +141,7 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
         panels.append(_panel(c.label(results, condition), layers, width, 125))
     caption = "Pale bars run from the lowest reader to the highest. " + (
         "Dots are readers, and larger where several gave the same answer."
-        if named
+        if has_dots
         else "Dots are the readers' median."
     )
     caption += " Black bars are the truth." * question.has_truth
@@ -142,9 +154,9 @@ def _by_case(results: Results, question: Question) -> Iterator[Figure]:
 
 
 def _answers_on_each(
-    answers: pd.DataFrame, x: Spec, y: Spec, colour: str, step: float, unit: str
+    answers: pd.DataFrame, x: Spec, y: Spec, colour: str, step: float, unit: str, has_dots: bool
 ) -> list[Spec]:
-    """The readers' range on each unit, with their answers or, where units are many, the median."""
+    """The readers' range on each unit, with their answers or, where those are many, the median."""
     summary = answers.groupby(["unit"])["value"].agg(["min", "median", "max"]).reset_index()
     tooltip = p.tips(
         unit=unit, min=("Lowest", ".3~r"), median=("Median", ".3~r"), max=("Highest", ".3~r")
@@ -153,8 +165,8 @@ def _answers_on_each(
     ranges = p.layer(
         summary, "rule", bar, x=x, y=y | {"field": "min"}, y2={"field": "max"}, tooltip=tooltip
     )
-    if len(x["scale"]["domain"]) > _MOST_NAMES:
-        style = {"color": colour, "size": 8, "opacity": 1}
+    if not has_dots:
+        style = {"color": colour, "size": 8 if len(summary) > _MOST_NAMES else 30, "opacity": 1}
         median = y | {"field": "median"}
         return [ranges, p.layer(summary, "circle", style, x=x, y=median, tooltip=tooltip)]
     dots = answers.groupby(["unit", "value"]).size().reset_index(name="given_by")
@@ -221,15 +233,15 @@ def _bland_altman(results: Results, question: Question) -> Iterator[Figure]:
         value=("Answer", ".3~r"),
         other=(w.capital(other_name), ".3~r"),
     )
-    panels, is_crowded = [], False
+    panels, is_crowded, room = [], False, _room(results)
     for condition, heights in zip(limits["condition"], np.asarray(lines), strict=True):
         every = points[points["condition"] == condition][
             ["unit", "value", "other", "middle", "gap"]
         ]
         shown, shades = every.drop_duplicates(), {}
         style = {"color": _colour(results, condition), "size": 22, "opacity": 0.55}
-        if len(shown) > _MOST_DOTS:
-            shown, is_crowded = _one_on_each_spot(every, is_count), True
+        if len(shown) > _MOST_DOTS * room:
+            shown, is_crowded = _one_on_each_spot(every, is_count, room), True
             style["opacity"] = 1
             shades["fillOpacity"] = {"field": "shade", "type": "quantitative", "scale": None}
         layers = [p.layer(shown, "circle", style, x=x, y=y, tooltip=tooltip, **shades)]
@@ -253,12 +265,13 @@ def _bland_altman(results: Results, question: Question) -> Iterator[Figure]:
     )
 
 
-def _one_on_each_spot(dots: pd.DataFrame, is_count: bool) -> pd.DataFrame:
+def _one_on_each_spot(dots: pd.DataFrame, is_count: bool, room: float) -> pd.DataFrame:
     """A spot is about as wide as a dot, so the cloud keeps its shape and every outlier."""
     places = dots[["middle", "gap"]].astype(float)
     if is_count:
         places = np.log(places + np.array([1, 0]))
-    spots = ((places - places.min()) / np.ptp(places, axis=0).clip(1e-9) * [50, 40]).round()
+    grid = np.array([50, 40]) * room**0.5
+    spots = ((places - places.min()) / np.ptp(places, axis=0).clip(1e-9) * grid).round()
     many = spots.groupby(["middle", "gap"])["gap"].transform("size").to_numpy()
     shade = 0.15 + 0.85 * np.sqrt((many - 1) / many.max())
     return dots.assign(shade=shade)[~spots.duplicated().to_numpy()]

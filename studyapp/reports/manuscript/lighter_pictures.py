@@ -16,10 +16,10 @@ def within(
 ) -> dict[str, bytes]:
     """The pictures, of which the largest give way to lighter copies of their `pngs` until all fit.
 
-    A copy has 256 colours and, only if that is not enough, fewer pixels. Tissue stays as it is.
+    A copy has 256 colours and half the resolution, or less if need be. Tissue stays as it is.
     """
     fitted = dict(pictures)
-    for factor in (1, 2, 3, 5):
+    for factor in (2, 3, 5):
         for key in sorted(
             pngs.keys() & fitted.keys() - {PLATE}, key=lambda key: (-len(fitted[key]), key)
         ):

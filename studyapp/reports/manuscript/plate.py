@@ -159,9 +159,10 @@ def _spec(panels: pd.DataFrame, rows: list[PlateRow], bar: float, bar_label: str
         p.layer(places, "image", picture, **corner, url={"field": "url"}),
         p.layer(centres, "point", ring, **corner),
         p.layer(centres, "point", ring | {"stroke": "black", "strokeDash": [4, 4]}, **corner),
-        box(0, 0, 22, 16, "white"),
+        # Past the edge, or a row of the picture's pixels may show beyond it.
+        box(-0.5, -0.5, 22.5, 16.5, "white"),
         text(words, {"field": "name"}, dx=3, dy=3, fontWeight="bold"),
-        box(_SIDE - backing, _SIDE - 21, backing, 21, "white"),
+        box(_SIDE - backing, _SIDE - 21, backing + 0.5, 21.5, "white"),
         box(_SIDE - 4 - bar, _SIDE - 6, bar, 3, "black"),
         text(words, {"value": bar_label}, dx=_SIDE - 4, dy=_SIDE - 18, fontSize=10, align="right"),
         text(words, {"field": "label"}, dy=_SIDE + 4),
