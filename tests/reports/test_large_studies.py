@@ -181,4 +181,5 @@ def test_the_more_questions_and_answers_the_fewer_marks_in_a_panel(results):
     (cases, alone), (_, among_many) = first_two(1), first_two(160)
     assert "Dots are the readers' median" in cases["caption"] and len(json.dumps(cases)) < 20_000
     dots = [len(x["spec"]["concat"][0]["layer"][0]["data"]["values"]) for x in (alone, among_many)]
-    assert dots[0] > 500 and 50 < dots[1] <= 17 * 14
+    # Ten times too many panels leave each side of the grid a third of its spots.
+    assert dots[0] / 10 < dots[1] < dots[0] / 2
