@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from base64 import b64decode
 from html.parser import HTMLParser
 from io import StringIO
@@ -117,6 +119,13 @@ def test_a_file_that_is_not_from_an_analysis_is_not_overwritten(small, tmp_path)
     with pytest.raises(CommandError, match="would be overwritten"):
         run("analyze", small, "--out", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_command_starts_without_django_and_names_a_mistake(small):
+    command = [sys.executable, "-X", "importtime", "-m", "studyapp", "analyze", small, "--out"]
+    done = subprocess.run([*command, small / "marks.csv"], capture_output=True, text=True)
+    assert done.returncode == 1 and "this is a file. Give --out a folder.\n" in done.stderr
+    assert "studyapp.cli" in done.stderr and " django" not in done.stderr
 
 
 def test_every_figure_can_be_drawn(results):
