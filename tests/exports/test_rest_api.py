@@ -219,3 +219,12 @@ def test_the_schema_is_valid_and_lists_every_table(db, client, tmp_path):
 
 def test_health(db, client):
     assert client.get("/healthz?only=database").json() == {"status": "ok"}
+
+
+def test_a_page_has_fewer_readings_where_each_has_many_cells(study, member, monkeypatch):
+    bring_to(make_reader(study), finished=True)
+    whole = member.get(f"/api/v1/studies/{study}/readings/").json()["results"]
+    monkeypatch.setattr("studyapp.exports.tables.readings.CELLS_AT_ONCE", 2)  # An image has one.
+    first = member.get(f"/api/v1/studies/{study}/readings/?page_size=900").json()
+    second = member.get(first["next"]).json()
+    assert len(first["results"]) == 3 and first["results"] + second["results"] == whole

@@ -1,14 +1,9 @@
 """scores.csv: precision, recall and F1 for each reader."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from math import isnan
 from typing import Any
 
-import numpy as np
-
 from studyapp.analysis.matching.scoring import Counts
-from studyapp.analysis.measures.rates import CORRECTNESS, f_score, share
 from studyapp.exports.tables.base import Column, Records, Values
 from studyapp.exports.tables.plain_records import PlainTable
 from studyapp.exports.tables.shared import (
@@ -22,7 +17,7 @@ from studyapp.exports.tables.shared import (
 )
 from studyapp.models import Sitting
 from studyapp.studies.selectors.summaries import StudyState
-from studyapp.truth.selectors.score_sums import score_sums
+from studyapp.truth.selectors.score_sums import rates_of, score_sums
 
 
 class Scores(PlainTable):
@@ -44,9 +39,10 @@ class Scores(PlainTable):
     ]
 
     def records(self) -> Records:
-        pooled: dict[tuple[int, int, str], Counts] = defaultdict(Counts)
+        pooled: dict[tuple[int, int, str], Counts] = {}
         for some, counts in score_sums(StudyState(self.study), version=self.truth).items():
-            pooled[some.sitting, some.pass_number, some.condition] += counts
+            key = some.sitting, some.pass_number, some.condition
+            pooled[key] = pooled[key] + counts if key in pooled else counts
         sittings = Sitting.objects.filter(reader__study=self.study)
         whose = {row[0]: row[1:] for row in sittings.values_list("id", "reader__code", "stage")}
         return [
@@ -55,12 +51,7 @@ class Scores(PlainTable):
         ]
 
     def computed(self, scores: Sequence[Any]) -> Values:
-        tp, fp, fn = np.array([(score.tp, score.fp, score.fn) for score in scores], float).T
-        rates = share(tp, fp).value, share(tp, fn).value, f_score(tp, fp, fn)
-        return {
-            name: [None if isnan(rate) else rate for rate in column.tolist()]
-            for name, column in zip(CORRECTNESS, rates, strict=True)
-        }
+        return rates_of(scores)
 
     def exists(self) -> bool:
         return self.is_scored and self.study.protocol.target.marks

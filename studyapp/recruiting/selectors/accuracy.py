@@ -9,7 +9,7 @@ from studyapp.analysis.matching.scoring import Counts
 from studyapp.domain.conditions import Condition
 from studyapp.models import Reader, Sitting, Study
 from studyapp.studies.selectors.summaries import StudyState
-from studyapp.truth.selectors.score_sums import score_sums
+from studyapp.truth.selectors.score_sums import rates_of, score_sums
 
 # Readings that a page matches with the truth itself, in a second or two. More wait for the upkeep.
 MOST_SCORED_AT_ONCE = 30_000
@@ -51,7 +51,10 @@ def accuracy_table(study: Study) -> AccuracyTable:
     for (sitting, name, *_), own in sums.items():
         if sitting in whose:  # Else its reader has just been erased.
             counts[*whose[sitting], name] += own
-    parts, readers = _parts(study), study.readers.defer("answers", "cases")
+    parts, readers = (
+        _parts(study),
+        study.readers.only("study", "code", "arm", "simulated", "exclusion_reason", "withdrawn_at"),
+    )
     lines = [(reader, [counts.get((reader.pk, *part)) for part in parts]) for reader in readers]
 
     def counted(column: int, stage: int) -> list[tuple[Reader, Counts]]:
@@ -90,11 +93,12 @@ def _mean(rates: list[float | None]) -> Mean:
 def _summary(
     study: Study, stage: int, name: str, finished: list[tuple[Reader, Counts]]
 ) -> StageSummary:
+    rates = rates_of([own for _, own in finished])
     return StageSummary(
         title=study.protocol.stage_title(stage),
         condition=study.protocol.schedule.condition(name),
         finished=len(finished),
         simulated=sum(reader.simulated for reader, _ in finished),
-        precision=_mean([own.precision for _, own in finished]),
-        recall=_mean([own.recall for _, own in finished]),
+        precision=_mean(rates["precision"]),
+        recall=_mean(rates["recall"]),
     )

@@ -73,5 +73,6 @@ def withdrawal_effects(reader: Reader) -> Iterator[str]:
 
 def image_withdrawal_effects(study: Study) -> Iterator[str]:
     source = study.routed_stage.version.study if study.kind == StudyKind.ROUTED else study
-    if lost := list(usable_versions(source).filter(images__study=study).distinct()):
+    learnt = TeamVersion.objects.filter(images__study=study)
+    if lost := list(usable_versions(source).filter(pk__in=learnt).defer("report", "folds")):
         yield f"Withdrawing an image that it learnt from retires {_versions(lost)}, for good."

@@ -10,13 +10,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from hashlib import sha256
 from importlib.metadata import version
 from itertools import product
 from operator import or_
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from django.db.models import CharField, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models import CharField, OuterRef, Q, QuerySet, Subquery, TextField
 from django.db.models.functions import Cast
+from pydantic_core import from_json, to_json
 
 from studyapp.domain.hashing import json_hash
 from studyapp.models import (
@@ -85,18 +87,16 @@ def _newest_revision(rows: QuerySet[Any]) -> Subquery:
     )
 
 
-def _as_number(flag: str) -> Cast:
+def _as_text(flag: str) -> Cast:
     """Django converts each boolean that it reads, which takes longer than the query."""
-    return Cast(flag, IntegerField())
+    return Cast(flag, CharField())
 
 
 _STUDY = Slot("study")
 _IMAGES = Prepared(
     Image.with_removed.filter(study=_STUDY)
     .order_by("id")
-    .values_list(
-        "id", "name", "case", "mpp", *map(_as_number, ("practice", "withdrawn", "removed"))
-    )
+    .values_list("id", "name", "case", "mpp", *map(_as_text, ("practice", "withdrawn", "removed")))
 )
 _SITTINGS = Prepared(
     Sitting.objects.filter(reader__study=_STUDY).values_list(
@@ -107,7 +107,7 @@ _TRUTHS = Prepared(TruthVersion.objects.filter(study=_STUDY).values_list("id", "
 _KEPT = Prepared(
     KeptSummary.objects.filter(
         study=_STUDY, name=Slot("name", CharField()), basis=Slot("basis", CharField())
-    )
+    ).values_list(Cast("revisions", TextField()), Cast("parts", TextField()))
 )
 
 
@@ -120,14 +120,15 @@ class StudyState:
         # Each image's name, by its id.
         self.images = {row[0]: row[1] for row in images}
         protocol = {name: part for name, part in study.protocol_data.items() if name != "about"}
-        self._basis = json_hash([_program(), protocol, images])
-        self._kept: dict[tuple[str, str], KeptSummary | None] = {}
+        self._basis = json_hash([_program(), protocol, sha256(to_json(images)).hexdigest()])
+        self._kept: dict[tuple[str, str], list[Any]] = {}
 
-    def kept(self, summary: Summary) -> KeptSummary | None:
-        """What the upkeep has kept of it on this basis, read once."""
+    def kept(self, summary: Summary) -> list[Any]:
+        """The revisions and parts that the upkeep has kept on this basis, if any. Read once."""
         name, basis = key = summary.name, self.basis(summary)
         if key not in self._kept:
-            self._kept[key] = _KEPT.first(study=self.study.pk, name=name, basis=basis)
+            texts = _KEPT.first(study=self.study.pk, name=name, basis=basis)
+            self._kept[key] = list(map(from_json, texts or ()))
         return self._kept[key]
 
     @cached_property
@@ -193,13 +194,13 @@ class Computation:
     def _kept_parts(self, only: int | None) -> Parts:
         state, summary = self.state, self.summary
         now = dict(state.revisions(summary))
-        if (kept := state.kept(summary)) is None:
+        if not (kept := state.kept(summary)):
             return {}
-        then = dict(kept.revisions)
+        then, rows = dict(kept[0]), kept[1]
         # A sitting has been erased, or has begun since `state` was read.
         if not then.keys() <= now.keys():
             return {}
-        parts = {(a, b): value for a, b, value in kept.parts if only is None or a == only}
+        parts = {(a, b): value for a, b, value in rows if only is None or a == only}
         changed = [(pk, then.get(pk)) for pk in now if now[pk] != then.get(pk)]
         for some in _batched(changed, _HOLDERS_A_QUERY):
             for sitting, image in (_changed_asks if summary.of_cells else _changed_readings)(some):

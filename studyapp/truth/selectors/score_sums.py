@@ -1,13 +1,17 @@
 """Each sitting's hits, false marks and misses. Readers reach this only through their feedback."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from math import isnan
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from studyapp.analysis.matching.scoring import Counts
+from studyapp.analysis.measures.rates import CORRECTNESS, f_score, share
 from studyapp.models import Reading, Sitting, Study, TruthVersion
 from studyapp.studies.selectors.summaries import Parts, StudyState, Summary, summary_of
 from studyapp.truth.selectors.scores import outcomes, scored
@@ -69,8 +73,20 @@ def score_sums(
     for (sitting, _), rows in parts.items():
         for name, are_revised, number, tp, fp, fn in rows:
             own = sums[sitting, name, are_revised, number]
-            own[:] = own[0] + tp, own[1] + fp, own[2] + fn
+            own[0] += tp
+            own[1] += fp
+            own[2] += fn
     return {Scored(*key): Counts(*own) for key, own in sums.items()}
+
+
+def rates_of(counts: Sequence[Counts]) -> dict[str, list[float | None]]:
+    """The precision, recall and F1 of each, many times as fast as asking them one by one."""
+    tp, fp, fn = np.array([(one.tp, one.fp, one.fn) for one in counts], float).reshape(-1, 3).T
+    rates = share(tp, fp).value, share(tp, fn).value, f_score(tp, fp, fn)
+    return {
+        name: [None if isnan(rate) else rate for rate in column.tolist()]
+        for name, column in zip(CORRECTNESS, rates, strict=True)
+    }
 
 
 def counts_by_sitting(
