@@ -25,7 +25,9 @@ def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Ar
 
     Two trees grow from them as in Prim's algorithm, a mark a step in all groups at once.
     """
-    marks = present.shape[1]
+    # NumPy finds the least of a row twice as fast if the row fills whole vectors.
+    asked, marks = present.shape[1], -(-present.shape[1] // 16) * 16
+    present = np.hstack([present, np.zeros((len(present), marks - asked), bool)])
     # A step that is not among the pairs comes last, and the caller refuses its result.
     rank = np.full((marks, marks), len(pairs), np.int32)
     rank[tuple(pairs.T)] = rank[tuple(pairs.T[::-1])] = np.arange(len(pairs))
@@ -47,14 +49,14 @@ def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Ar
             flat[place] = ~tree
             np.minimum(best, steps.take(mark + marks * tree, axis=0), out=best)
         side[some] = nearest == ~1
-    return side
+    return side[:, :asked]
 
 
-def join_pairs(pairs: Array, apart: Array, present: Array, fewest: Array) -> Array:
+def join_pairs(pairs: Array, apart: Array, present: Array) -> Array:
     """Group × mark: its cluster's number, from 0. No cluster has two marks that are `apart`."""
     step = max(_MOST_MARKS // len(apart), 1)
     parts = (slice(start, start + step) for start in range(0, len(present), step))
-    return np.vstack([_join_many(pairs, apart, present[some], fewest[some]) for some in parts])
+    return np.vstack([_join_many(pairs, apart, present[some]) for some in parts])
 
 
 def join_few(pairs: Array, apart: Array, present: Array) -> Array:
@@ -80,16 +82,19 @@ def _join_one_group(pairs: list[list[int]], rivals: list[int]) -> list[int]:
     return label
 
 
-def _join_many(pairs: Array, apart: Array, present: Array, fewest: Array) -> Array:
-    """As `_join_one_group`, in step. A group is done when it is down to its `fewest` clusters."""
-    clusters = _Clusters(apart, present, fewest)
-    start = 0
-    while start < len(pairs) and len(groups := np.flatnonzero(clusters.joins_left)):
+def _join_many(pairs: Array, apart: Array, present: Array) -> Array:
+    """As `_join_one_group`, with all groups in step."""
+    clusters, groups, start = _Clusters(apart, present), np.arange(len(present)), 0
+    while start < len(pairs) and len(groups):
         end = min(int(start * _GROWTH), start + _MOST_IN_A_STRETCH // len(groups)) + _FIRST_STRETCH
         group, ends = clusters.joinable(groups, pairs[start:end].T)
         for turn in _in_turns(group):
             clusters.join(group[turn], ends.take(turn, axis=1))
-        start = end
+        # A group that has just joined two clusters seldom has its last ones.
+        is_done = np.ones(len(present), bool)
+        is_done[group] = False
+        is_done[clusters.unfinished(groups[is_done[groups]])] = False
+        groups, start = groups[~is_done[groups]], end
     return _numbered(clusters.label, present)
 
 
@@ -102,12 +107,12 @@ def _numbered(label: Array, present: Array) -> Array:
 class _Clusters:
     """Each group's clusters so far."""
 
-    def __init__(self, apart: Array, present: Array, fewest: Array) -> None:
+    def __init__(self, apart: Array, present: Array) -> None:
         groups, self.marks = present.shape
         kind = np.min_scalar_type(self.marks).type
         self.absent = kind(np.iinfo(kind).max)
-        self.label = np.arange(self.marks, dtype=kind) | ~present * self.absent
-        self.joins_left = how_many(present) - fewest
+        self.own = np.arange(self.marks, dtype=kind)
+        self.label = self.own | ~present * self.absent
         # Sets of bits, as word × group and label. Only a mark that has a rival needs a bit.
         disputed = apart.any(axis=0)
         self.inside = np.tile(_bits(np.eye(self.marks, dtype=bool)[:, disputed]).T, groups)
@@ -143,7 +148,15 @@ class _Clusters:
             word[into] |= word[out_of]
         old = self.label.take(group, axis=0)
         self.label[group] = old ^ (old == lost[:, None]) * (kept ^ lost)[:, None]
-        self.joins_left[group] -= 1
+
+    def unfinished(self, groups: Array) -> Array:
+        """Those in which some two clusters are not kept apart."""
+        row, label = np.divmod(np.flatnonzero(self.label[groups] == self.own), self.marks)
+        places, is_open, gap = groups[row] * self.marks + label, np.zeros(len(groups), bool), 1
+        while len(at := np.flatnonzero((row[gap:] == row[:-gap]) & ~is_open[row[gap:]])):
+            is_open[row[at[~self._clash(places[at], places[at + gap])]]] = True
+            gap += 1
+        return groups[is_open]
 
     def _clash(self, one: Array, other: Array) -> Array:
         return np.asarray((self.barred.take(one, 1) & self.inside.take(other, 1)).any(axis=0))

@@ -95,12 +95,12 @@ class MarkCluster:
             return np.zeros(len(present), bool)
         return self._rivals(present) @ np.ones(len(self._contested), np.float32) > 0
 
-    def _fewest_clusters(self, present: Array) -> Array:
-        """For each group in dispute: two, or as many as one of its readers has marks."""
-        fewest = np.full(len(present), 2)
+    def _has_three_of_one(self, present: Array) -> Array:
+        """For each group: whether one of its readers has three marks or more."""
+        found = np.zeros(len(present), bool)
         for reader in self.readers[self.marks_of_each > 2]:
-            np.maximum(fewest, how_many(present[:, self.owner == reader]), out=fewest)
-        return fewest
+            found |= how_many(present[:, self.owner == reader]) > 2
+        return found
 
     def _disputed_labels(self, present: Array) -> Array:
         """Numbers each group's clusters from 0.
@@ -110,16 +110,14 @@ class MarkCluster:
         """
         if present.size < joining.FEW_MARKS:
             return joining.join_few(self._pairs(), self._apart(), present)
-        labels, fewest = np.zeros(present.shape, np.int16), self._fewest_clusters(present)
-        is_open, pairs = fewest > 2, self._pairs()
+        labels, pairs = np.zeros(present.shape, np.int16), self._pairs()
+        is_open = self._has_three_of_one(present)
         if len(two := np.flatnonzero(~is_open)):
             own = present.take(two, axis=0)
             labels[two] = side = joining.nearer_side(pairs, own, *self._furthest_rivals(own))
             is_open[two] = self._in_dispute(side) | self._in_dispute(own ^ side)
         if is_open.any():
-            labels[is_open] = joining.join_pairs(
-                pairs, self._apart(), present[is_open], fewest[is_open]
-            )
+            labels[is_open] = joining.join_pairs(pairs, self._apart(), present[is_open])
         return labels
 
     def _furthest_rivals(self, present: Array) -> tuple[Array, Array]:
