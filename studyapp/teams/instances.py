@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from allocation.members import MISSING
 from studyapp.analysis.data import Array
-from studyapp.analysis.matching.many_readers import Marks, count_each
+from studyapp.analysis.matching.many_readers import Marks
 from studyapp.analysis.matching.marks_to_truth import match_one_to_one
 from studyapp.analysis.matching.scope import Scope
-from studyapp.analysis.matching.scoring import Counts, compare
+from studyapp.analysis.matching.scoring import Counts, compare, outcomes_of
 from studyapp.domain.counting_area import Area
 from studyapp.domain.coverage import Viewport, were_seen
 from studyapp.domain.orientation import Box, Point
@@ -67,14 +67,12 @@ class LabelledField:
 
     def readers_scored(self) -> dict[int, Counts]:
         """Each reader's own marks, scored where they read."""
-        by_area: dict[Area | None, dict[int, Sequence[Point]]] = {}
-        for reader, marks in self.marks.items():
-            by_area.setdefault(self.areas.get(reader), {})[reader] = marks
-        scored: dict[int, Counts] = {}
-        for area, readers in by_area.items():
-            scope = Scope.of(area, self.regions)
-            scored |= count_each(readers, self.truth, self.radius_px, self.equivocal, scope)
-        return scored
+        readings = [
+            (0, marks, Scope.of(self.areas.get(reader), self.regions))
+            for reader, marks in self.marks.items()
+        ]
+        found = outcomes_of(readings, {0: (self.truth, self.equivocal)}, self.radius_px)
+        return {reader: one.counts for reader, one in zip(self.marks, found, strict=True)}
 
     def in_area_of(self, reader: int, xy: ArrayLike) -> Array:
         return Scope(self.areas.get(reader))(xy)

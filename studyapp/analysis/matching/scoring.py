@@ -10,7 +10,7 @@ import numpy as np
 
 from studyapp.analysis.data import Array
 from studyapp.analysis.matching.marks_to_truth import match_one_to_one, near_pairs, undisputed_pairs
-from studyapp.analysis.matching.scope import EVERYWHERE, Where
+from studyapp.analysis.matching.scope import EVERYWHERE, Scope, Where
 from studyapp.analysis.measures.rates import f_score, share
 from studyapp.domain.orientation import Point
 
@@ -110,23 +110,24 @@ def compare(
     return Comparison(marks, [truths[cell] for cell in scored], hits, frozenset(aside - set(hits)))
 
 
-def whole_image_outcomes(
-    readings: Sequence[tuple[int, Sequence[Point]]],
+def outcomes_of(
+    readings: Sequence[tuple[int, Sequence[Point], Scope]],
     cells: Mapping[int, tuple[Sequence[Point], Sequence[Point]]],
     radius_px: float,
 ) -> list[Outcome]:
-    """What `compare` gives for each reading, many times as fast.
+    """What `compare` gives for each reading, and on whole images many times as fast.
 
-    A reading is its image's number and its marks. `cells` has each image's truths and equivocal
-    cells.
+    A reading is its image's number, its marks and its scope. `cells` has each image's truths and
+    equivocal cells.
     """
-    placed = [len(marks) for _, marks in readings]
-    owner = np.repeat(range(len(readings)), placed)
+    in_part = {number for number, (*_, scope) in enumerate(readings) if scope != EVERYWHERE}
+    whole = [(image, () if n in in_part else marks) for n, (image, marks, _) in enumerate(readings)]
+    owner = np.repeat(np.arange(len(whole)), [len(marks) for _, marks in whole])
     is_sure = np.array(
         [n < len(s) for s, e in cells.values() for n in range(len(s) + len(e))], bool
     )
     near = near_pairs(
-        _in_planes(readings, radius_px),
+        _in_planes(whole, radius_px),
         _in_planes([(image, [*s, *e]) for image, (s, e) in cells.items()], radius_px),
         radius_px,
     )
@@ -135,10 +136,10 @@ def whole_image_outcomes(
     hits[pairs[:, 0]] = None
     hits[pairs[is_sure[pairs[:, 1]], 0]] = True
     rest = iter(hits.tolist())
-    found = [Outcome(list(islice(rest, len(m))), len(cells[image][0])) for image, m in readings]
-    for number in disputed.tolist():
-        image, marks = readings[number]
-        found[number] = compare(marks, cells[image][0], radius_px, cells[image][1]).outcome
+    found = [Outcome(list(islice(rest, len(m))), len(cells[image][0])) for image, m in whole]
+    for number in in_part.union(disputed.tolist()):
+        image, marks, scope = readings[number]
+        found[number] = compare(marks, cells[image][0], radius_px, cells[image][1], scope).outcome
     return found
 
 

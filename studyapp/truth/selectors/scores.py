@@ -12,7 +12,7 @@ from studyapp.analysis.matching.scoring import (
     Comparison,
     Outcome,
     compare,
-    whole_image_outcomes,
+    outcomes_of,
 )
 from studyapp.domain.counting_area import Area
 from studyapp.domain.orientation import Box, Point
@@ -109,17 +109,14 @@ class Reference:
         return compare(one.marks, sure, self.radius_um / one.mpp, equivocal, scope)
 
     def outcomes(self, marked: Mapping[Key, Marked]) -> dict[Key, Outcome]:
-        """The outcome of each comparison. Those of whole images are matched together."""
+        """The outcome of each comparison."""
         found = {}
-        whole: dict[float, dict[Key, tuple[int, list[Point]]]] = defaultdict(dict)
+        by_mpp: dict[float, dict[Key, tuple[int, list[Point], Scope]]] = defaultdict(dict)
         for key, one in marked.items():
-            if one.area or self.scopes.regions.get(one.image):
-                found[key] = self.compare(one).outcome
-            else:
-                whole[one.mpp][key] = one.image, one.marks
-        for mpp, own in whole.items():
-            cells = {image: (self.sure[image], self.equivocal[image]) for image, _ in own.values()}
-            matched = whole_image_outcomes(list(own.values()), cells, self.radius_um / mpp)
+            by_mpp[one.mpp][key] = one.image, one.marks, self.scopes.of(one.image, one.area)
+        for mpp, own in by_mpp.items():
+            cells = {image: (self.sure[image], self.equivocal[image]) for image, *_ in own.values()}
+            matched = outcomes_of(list(own.values()), cells, self.radius_um / mpp)
             found.update(zip(own, matched, strict=True))
         return found
 
