@@ -64,7 +64,7 @@ def figure_png(svg: str, scale: float = PNG_SCALE) -> bytes:
 
 
 def _png_of(pdf: bytes, scale: float) -> bytes:
-    """From the PDF, which takes a third of the time that the SVG would."""
+    """From the PDF, which takes under half the time that the SVG would."""
     from studyapp.formats.png import png_of_pdf
 
     return png_of_pdf(pdf, scale)

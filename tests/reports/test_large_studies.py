@@ -3,7 +3,10 @@
 import json
 import os
 import re
+import threading
+import time
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from multiprocessing import active_children
 from zipfile import ZipFile
@@ -88,6 +91,18 @@ def test_work_survives_the_death_of_its_process_and_none_is_left(tmp_path):
     assert set(active_children()) == before
 
 
+@pytest.mark.timeout(60)
+def test_cores_can_be_given_up_in_the_middle_of_a_message():
+    """It also fails if the pool's queues, which are not public, change their names."""
+    before = set(threading.enumerate())
+    with SpareCores(1, partial(time.sleep, 600)) as cores:
+        cores.send(len, bytes(10**7))
+        time.sleep(0.2)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(10)
+        assert not thread.is_alive()
+
+
 def test_a_cell_holds_what_the_csv_file_does(tmp_path):
     table = pd.DataFrame(
         {
@@ -106,6 +121,16 @@ def test_a_cell_holds_what_the_csv_file_does(tmp_path):
     with ZipFile(tmp_path / "a.xlsx") as parts:
         assert b't="b"' not in parts.read("xl/worksheets/sheet1.xml")
         assert b"description>Simulated &lt;readers&gt;<" in parts.read("docProps/core.xml")
+
+
+@pytest.mark.parametrize("kind", ["str", object])
+def test_text_stays_the_same_text_in_a_workbook(tmp_path, kind):
+    texts = ["=1+1", "{=A1}", "007", "1e3", "2024-01-01", "true", "https://example.org", " a "]
+    texts += ["a\x01\nb", "_x0041_", "<&>"]
+    write_workbook(tmp_path / "a.xlsx", {"a": pd.DataFrame({"=A2": pd.Series(texts, dtype=kind)})})
+    assert sheets_of(tmp_path / "a.xlsx")["a"] == [[text] for text in ["=A2", *texts]]
+    with ZipFile(tmp_path / "a.xlsx") as parts:
+        assert not re.search(b"<f>|<v>|hyperlink", parts.read("xl/worksheets/sheet1.xml"))
 
 
 def test_a_png_has_the_drawings_colours_and_states_its_resolution():
