@@ -40,12 +40,13 @@ class SpareCores:
         if self._count:
             self._count = 0
             self._queue.shutdown(wait=False, cancel_futures=True)
-            for process in self._processes:
-                process.kill()
-            # Or the pool's threads would wait for ever on a message that was half sent.
+            # The pool keeps the processes' ends of its pipes open, and so would wait for ever on a
+            # half-sent message. Before the kill, as it closes one itself when it sees a death.
             pool: Any = self._pool
             pool._result_queue._writer.close()
             pool._call_queue._reader.close()
+            for process in self._processes:
+                process.kill()
             self._pool.shutdown()
 
     def begin(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
