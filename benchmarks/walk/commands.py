@@ -45,7 +45,7 @@ COMMANDS = {
     "mail resume": Use(""),
     "account allow-slides": Use("annotator"),
     "account deny-slides": Use("annotator"),
-    "account reset-factor": Use("annotator"),
+    "account reset-factor": Use("forgetful"),
     "createsuperuser": Use("--noinput --username another --email a@b.example"),
     **dict.fromkeys(["demo", "worker", "scheduler", "detect"], START),
     **{

@@ -14,6 +14,7 @@ from random import Random
 from runpy import run_path
 from typing import Any
 
+from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -79,6 +80,7 @@ class Site:
             self.imported,
             self.room,
             self.team,
+            self.factor,
         ]
         for step in steps:
             if step.__name__ not in self.made:
@@ -112,6 +114,13 @@ class Site:
             "token": self.owner.api_tokens.get().pk,
             "job": job.pk,
         }
+
+    def factor(self) -> dict[str, Any]:
+        """Someone whose second factor a command can take away."""
+        Authenticator.objects.create(
+            user=User.objects.create_user("forgetful"), type="totp", data={}
+        )
+        return {}
 
     def readers(self) -> dict[str, Any]:
         at = {"room": self.study.readers.get(code="R01")}
@@ -231,7 +240,11 @@ class Site:
             Picture.effect_noise((224, 224), 10).save(
                 version.example_path(cell["instance"]), "JPEG"
             )
-        version.report |= report | {"rival": None, "simulated": len(members)}
+        version.report |= report | {
+            "model": {"name": "made up", "hash": "made-up"},
+            "rival": None,
+            "simulated": len(members),
+        }
         version.save()
         return {}
 
