@@ -17,7 +17,7 @@ from tests.analysis.test_invariants import RADIUS, crowded_study, tally_groups
 
 
 @pytest.mark.parametrize("apart_px", [0, 15, 45, 65, 300])
-@pytest.mark.parametrize("limits", [{"FEW_MARKS": 10**6}, {"FEW_MARKS": 0, "_MOST_MARKS": 400}])
+@pytest.mark.parametrize("limits", [{"FEW_PAIRS": 10**6}, {"FEW_PAIRS": 0, "_MOST_MARKS": 400}])
 def test_each_groups_vote_on_two_clouds_is_that_of_plain_loops(apart_px, limits, monkeypatch):
     for name, value in limits.items():
         monkeypatch.setattr(joining, name, value)
@@ -37,7 +37,8 @@ def test_each_groups_vote_on_two_clouds_is_that_of_plain_loops(apart_px, limits,
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_marks_at_equal_distances_join_alike_in_one_group_and_among_many(seed):
+def test_marks_at_equal_distances_join_alike_in_one_group_and_among_many(seed, monkeypatch):
+    monkeypatch.setattr(joining, "FEW_PAIRS", 800)  # More than one group has.
     rng = np.random.default_rng(seed)
     cluster = MarkCluster(rng.integers(0, 9, (40, 2)) * 10.0, rng.integers(0, 25, 40), RADIUS)
     present = rng.random((50, 40)) < rng.uniform(0.2, 1, (50, 1))

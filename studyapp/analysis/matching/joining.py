@@ -16,8 +16,8 @@ MARKS_AT_ONCE = 2**17
 _FIRST_STRETCH, _GROWTH = 64, 1.25
 # These bound the memory.
 _MOST_IN_A_STRETCH, _MOST_MARKS = 2**21, 2**19
-# Below so many marks in all groups together, plain loops are quicker than NumPy.
-FEW_MARKS = 500
+# Below so many in all groups together, plain loops are quicker than NumPy.
+FEW_PAIRS = 10_000
 
 
 def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Array:

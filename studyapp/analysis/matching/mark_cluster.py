@@ -108,10 +108,9 @@ class MarkCluster:
         At first just two marks are kept apart. If that parts all that must be, no other rule would
         have barred a join, and the clusters are final.
         """
-        if present.size < joining.FEW_MARKS:
-            return joining.join_few(self._pairs(), self._apart(), present)
-        labels, pairs = np.zeros(present.shape, np.int16), self._pairs()
-        is_open = self._has_three_of_one(present)
+        if len(pairs := self._pairs()) * len(present) < joining.FEW_PAIRS:
+            return joining.join_few(pairs, self._apart(), present)
+        labels, is_open = np.zeros(present.shape, np.int16), self._has_three_of_one(present)
         if len(two := np.flatnonzero(~is_open)):
             own = present.take(two, axis=0)
             labels[two] = side = joining.nearer_side(pairs, own, *self._furthest_rivals(own))
