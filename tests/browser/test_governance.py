@@ -61,4 +61,5 @@ def test_a_study_is_governed_locked_archived_and_imported(new_page, live_server,
     steps.import_study(colleague, steps.download(owner, "archive", tmp_path))
     expect(colleague.get_by_role("status").first).to_contain_text(lock_hash)
     steps.open_governance(colleague)
+    colleague.get_by_role("link", name="See all entries").click()
     expect(colleague.get_by_role("cell", name="R02: Read on a phone")).to_be_visible()

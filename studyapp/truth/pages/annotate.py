@@ -79,7 +79,8 @@ def _forms_and_images(
         }
 
     forms: list[TaskImage] = []
-    numbers, found = dict[object, int](), {}
+    numbers: dict[object, int] = {}
+    found: dict[int, tuple[int, int]] = {}
     for pk, position, width, height, mpp in images.values_list(
         "id", "position", "width", "height", "mpp"
     ):
