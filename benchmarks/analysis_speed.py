@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -45,10 +46,14 @@ def simulate(size: str, folder: Path) -> Path:
 def run(program: Path, study: Path, out: Path) -> Run:
     start, before, peak = time.monotonic(), os.times(), 0
     with psutil.Popen([program, "analyze", study, "--out", out], stdout=subprocess.DEVNULL) as main:
-        while main.poll() is None:
+        processes = (main,)
+        for tick in takewhile(lambda _: main.poll() is None, count()):
             with suppress(psutil.Error):
-                peak = max(peak, sum(one.memory_info().rss for one in (main, *main.children())))
-            time.sleep(0.05)
+                # Seldom, since looking for them takes CPU time from the run.
+                if not tick % 25:
+                    processes = main, *main.children()
+                peak = max(peak, sum(one.memory_info().rss for one in processes))
+            time.sleep(0.02)
     seconds, after = time.monotonic() - start, os.times()
     if main.returncode:
         sys.exit(f"{program} failed.")

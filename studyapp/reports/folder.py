@@ -54,8 +54,8 @@ def write_results(
         notice, tables = "; ".join(document["notices"]), data_tables(results)
         work = [
             spare.begin(write_workbook, draft / "tables.xlsx", tables),
-            spare.begin(write_mrmc_files, exported_ratings(results), draft / "mrmc", notice),
             spare.begin(write_frames, tables, draft),
+            spare.begin(write_mrmc_files, exported_ratings(results), draft / "mrmc", notice),
         ]
         _write_report(document, manuscript, draft, pictures)
         # Other cores start with the first of these, so this one starts with the last.
