@@ -7,7 +7,6 @@ from random import Random
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from studyapp.analysis.matching.scoring import Counts
@@ -183,14 +182,18 @@ def read_study(tmp_path):
 
 def test_once_summaries_are_kept_no_page_and_no_upkeep_reads_the_readings(read_study, researcher):
     def touching_readings(act):
-        with CaptureQueriesContext(connection) as queries:
+        queries = []
+
+        def note(execute, sql, *rest):
+            queries.append(sql)
+            return execute(sql, *rest)
+
+        with connection.execute_wrapper(note):
             act()
         tables = ('FROM "studyapp_reading"', 'FROM "studyapp_mark"')
         # Each sitting's revision is one step in an index, as is whether any reading exists.
         return [
-            sql
-            for sql in (query["sql"] for query in queries)
-            if any(table in sql for table in tables) and "LIMIT 1" not in sql
+            sql for sql in queries if any(table in sql for table in tables) and "LIMIT 1" not in sql
         ]
 
     def visit():
