@@ -137,7 +137,7 @@ def _tab_context(request: HttpRequest, analysis: Analysis) -> dict[str, Any]:
 
 
 def _download(
-    request: HttpRequest, analysis: Analysis, respond: Callable[[str, str], FileResponse]
+    request: HttpRequest, analysis: Analysis, respond: Callable[[str, str], HttpResponseBase]
 ) -> HttpResponseBase:
     """An outdated file is given only to one who has seen the notice, and then says what it is.
 

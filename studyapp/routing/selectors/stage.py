@@ -37,7 +37,8 @@ def cells_with_asks(study: Study) -> QuerySet[RoutedCell]:
     """A reader is loaded once. Not so an image: on SQLite, Django cannot prefetch over 1,000."""
     asks = Prefetch("asks", Ask.objects.prefetch_related("reader__queue"), to_attr="every_ask")
     cells = RoutedCell.objects.filter(image__study=study)
-    return cells.select_related("image").prefetch_related(asks)
+    # The model declares `every_ask` for those who are handed a cell.
+    return cells.select_related("image").prefetch_related(asks)  # type: ignore[no-redef]
 
 
 def answered_asks(cell: RoutedCell) -> list[Ask]:

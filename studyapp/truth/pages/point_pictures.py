@@ -122,7 +122,7 @@ def truth_fields(cells: Mapping[Image, list[Cell] | None], regions: Regions) -> 
 def fields_page(
     request: HttpRequest, cells: Mapping[Image, list[Cell]], to_fields: ToFields
 ) -> Page:
-    page = Paginator(list(cells), IMAGES_A_PAGE).get_page(request.GET.get("page"))
+    page: Page[Any] = Paginator(list(cells), IMAGES_A_PAGE).get_page(request.GET.get("page"))
     page.object_list = list(to_fields({image: cells[image] for image in page}))
     return page
 

@@ -110,7 +110,7 @@ class Reference:
 
     def outcomes(self, marked: Mapping[Key, Marked]) -> dict[Key, Outcome]:
         """The outcome of each comparison."""
-        found = {}
+        found: dict[Key, Outcome] = {}
         by_mpp: dict[float, dict[Key, tuple[int, list[Point], Scope]]] = defaultdict(dict)
         for key, one in marked.items():
             by_mpp[one.mpp][key] = one.image, one.marks, self.scopes.of(one.image, one.area)
