@@ -3,15 +3,18 @@
 from itertools import takewhile
 from typing import NamedTuple
 
+from django.db.models import BooleanField, ExpressionWrapper, Q
+
 from studyapp.domain.questionnaires import Questionnaire, When
 from studyapp.domain.ready_forms import READY_FORMS
 from studyapp.models import Reading, Sitting
 from studyapp.studies.selectors.prepared import Prepared, Slot
 
 _READINGS = Prepared(
-    Reading.objects.filter(sitting=Slot("sitting"), block__gt=0).values_list(
-        "block", "completed_at", "image__withdrawn"
-    )
+    Reading.objects.filter(sitting=Slot("sitting"), block__gt=0)
+    .annotate(is_open=ExpressionWrapper(Q(completed_at=None), BooleanField()))
+    .values_list("block", "is_open", "image__withdrawn")
+    .distinct()
 )
 
 
@@ -49,8 +52,8 @@ def unanswered_blocks(sitting: Sitting) -> list[BlockForms]:
 def blocks_read(sitting: Sitting) -> set[int]:
     """The blocks of which the reader has read something, and has nothing left to read."""
     rows = _READINGS.all(sitting=sitting.pk)
-    unread = {block for block, completed_at, withdrawn in rows if not (completed_at or withdrawn)}
-    return {block for block, completed_at, _ in rows if completed_at} - unread
+    unread = {block for block, is_open, withdrawn in rows if is_open and not withdrawn}
+    return {block for block, is_open, _ in rows if not is_open} - unread
 
 
 def images_just_read(sitting: Sitting, block: BlockForms) -> int:

@@ -1,8 +1,5 @@
 """What the reading room is told: each reading in hand, with what its condition allows."""
 
-from typing import NamedTuple
-
-from django.db.models import BooleanField
 from django.urls import reverse
 
 from studyapp.domain.ai_settings import ShownAi
@@ -36,40 +33,21 @@ from studyapp.reading.selectors.layers import (
     reading_hot_spots,
     reading_values,
 )
+from studyapp.reading.selectors.order import Order, level_left_before, order_around
 from studyapp.reading.selectors.room import reading_log
 from studyapp.studies.selectors.pixel_levels import ShownFile, pixels_payload
-from studyapp.studies.selectors.prepared import Prepared, Slot
-
-
-class _Planned(NamedTuple):
-    position: int
-    pass_number: int
-    block: int
-    condition: str
-    last_level: int | None
-
-
-_PLAN = Prepared(
-    Reading.objects.filter(
-        sitting=Slot("sitting"),
-        image__practice=Slot("practice", BooleanField()),
-        image__withdrawn=False,
-    )
-    .order_by("position", "pass_number")
-    .values_list(*_Planned._fields)
-)
 
 
 def room_state(sitting: Sitting, readings: list[Reading]) -> RoomState:
     protocol = sitting.reader.study.protocol
     target = protocol.target
     practice = sitting.test_started_at is None
-    plan = [_Planned(*row) for row in _PLAN.all(sitting=sitting.pk, practice=practice)]
+    order = order_around(sitting, readings, practice=practice)
     return {
         "redirect": None,
         "practice": practice,
         "stage": protocol.stage_title(sitting.stage),
-        "total": len({planned.position for planned in plan}),
+        "total": order.total,
         "target": {
             "name": target.name,
             "plural": target.plural,
@@ -77,7 +55,7 @@ def room_state(sitting: Sitting, readings: list[Reading]) -> RoomState:
             "classes": list(target.classes),
         },
         "confidence": protocol.confidence,
-        "readings": [_handout(sitting, reading, plan) for reading in readings],
+        "readings": [_handout(sitting, reading, order) for reading in readings],
     }
 
 
@@ -85,7 +63,7 @@ def leave_room_state() -> LeaveRoom:
     return {"redirect": reverse("reader:home"), "readings": []}
 
 
-def _handout(sitting: Sitting, reading: Reading, plan: list[_Planned]) -> Handout:
+def _handout(sitting: Sitting, reading: Reading, order: Order) -> Handout:
     study, view, image = sitting.reader.study, reading.view, reading.image
     protocol, condition, ai = study.protocol, reading_condition(reading), reading_ai(reading)
     log = reading_log(reading)
@@ -97,12 +75,11 @@ def _handout(sitting: Sitting, reading: Reading, plan: list[_Planned]) -> Handou
     revises = None
     if reading.pass_number > 1:
         revises = sitting.readings.get(image=image, pass_number=1).token
-    passes = [planned.pass_number for planned in plan if planned.position == reading.position]
-    earlier = [planned for planned in plan if planned.position < reading.position]
+    previous = order.previous(reading)
     # The reader locks their answer before the help is revealed in a second pass.
-    locking = reading.pass_number != passes[-1]
+    locking = reading.pass_number != order.last_pass(reading)
     is_split = len(protocol.schedule.conditions_of(sitting.stage, reading.arm)) > 1
-    opens_block = is_split and not revises and reading.block > (earlier[-1].block if earlier else 0)
+    opens_block = is_split and not revises and reading.block > (previous.block if previous else 0)
     time_limit = _time_limit(condition.time_limit_s, so_far)
     in_sight = not condition.glass and (time_limit is None or time_limit["left"] > 0)
     boxes = few_boxes(reading) if in_sight else {}
@@ -110,7 +87,7 @@ def _handout(sitting: Sitting, reading: Reading, plan: list[_Planned]) -> Handou
     width, height, mpp = (1, 1, 1) if condition.glass else (*view.size, image.mpp)
     return {
         "id": reading.token,
-        "number": len({planned.position for planned in earlier}) + 1,
+        "number": order.number(reading),
         "opens_block": opens_block,
         "locking": locking,
         "revises": revises,
@@ -126,7 +103,7 @@ def _handout(sitting: Sitting, reading: Reading, plan: list[_Planned]) -> Handou
         "questions": [_question(asked) for asked in protocol.questions_in(reading.condition)],
         "answers": so_far.answers,
         "locked_answers": log.locked().answers,
-        "ai": _ai_settings(sitting, reading, ai, so_far, earlier) if ai else None,
+        "ai": _ai_settings(sitting, reading, ai, so_far, order) if ai else None,
         "ai_on": so_far.ai_on if ai else None,
         "counting": _counting(reading, so_far),
         "hot_spots": [_rect(view, area) for area in reading_hot_spots(reading)] if in_sight else [],
@@ -209,21 +186,19 @@ def _time_limit(seconds: float | None, so_far: Replay) -> TimeLimit | None:
 
 
 def _ai_settings(
-    sitting: Sitting, reading: Reading, ai: ShownAi, so_far: Replay, earlier: list[_Planned]
+    sitting: Sitting, reading: Reading, ai: ShownAi, so_far: Replay, order: Order
 ) -> AiSettings:
-    # A sensitivity carries over within one condition, so never from one AI to another.
-    own = [planned for planned in earlier if planned.condition == reading.condition]
-    left_at = [planned.last_level for planned in own if planned.last_level and ai.carry_over]
+    left_at, previous = ai.carry_over and level_left_before(reading), order.previous(reading)
     reveal = sitting.reader.study.protocol.stage(sitting.stage).reveal
     # The page knows better only of a reading that is handed out ahead, which a reveal never is.
-    follows_on = not reveal and bool(earlier) and earlier[-1].condition == reading.condition
+    follows_on = not reveal and previous is not None and previous.condition == reading.condition
     return {
         "boxes": ai.boxes,
         "prefill": ai.prefill,
         "values": reading_values(reading),
         "starts_on": ai.starts_on or reveal,
         "slider": ai.slider,
-        "level": so_far.level or (left_at[-1] if left_at else ai.default_level),
+        "level": so_far.level or left_at or ai.default_level,
         "default_level": ai.default_level,
         "carry_over": ai.carry_over and follows_on and so_far.level is None,
         "box_um": ai.box_um,
