@@ -15,9 +15,11 @@ from http.cookies import SimpleCookie
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
+from uuid import uuid4
 
 from django.apps import apps
 from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import get_commands, load_command_class
 from django.db import connection, transaction
 from django.urls import reverse
@@ -31,6 +33,7 @@ from tests.support import added, numbered, reader_cookies, shown, submit
 
 # A quick page is visited this often, and its least time counts.
 VISITS, QUICK_SECONDS = 3, 0.5
+PART_BYTES = 2**20
 forms_of = of_this_checkout("tests/studies/forms/tabs.py", "forms_of")
 UPKEEP = "The upkeep, each minute"
 _FILE = re.compile(r"\.(csv|zip|html|json)$|/download")
@@ -151,10 +154,22 @@ class Walk:
             return self.visit(
                 PAGE, address, who, "post", data=data, content_type="application/json"
             )
+        if address == "/import":
+            return self.visit(FORM, address, who, "post", data=self.upload())
         if (values := forms.get(self.url(address))) is None:
             return None
         kind = PAGE if "/read/report" in address else FORM  # A button opens it.
         return self.visit(kind, address, who, "post", data=values)
+
+    def upload(self) -> dict[str, str]:
+        """Sends the study's images and marks as another tool's, and gives the form that follows."""
+        content, form = Site().as_foreign_zip(), {"identity": uuid4().hex}
+        self.client.cookies = SimpleCookie(self.staff["O"])
+        for offset in range(0, len(content), PART_BYTES):
+            part = SimpleUploadedFile("part", content[offset : offset + PART_BYTES])
+            place = {"size": len(content), "offset": offset, "part": part}
+            self.client.post("/import/part", form | place)
+        return form
 
     def batch(self, name: str) -> dict[str, Any]:
         load, mark = self.names["load"], added("a", 9, 9)

@@ -6,12 +6,14 @@ checkout has the same functions in other modules, so they are found by name.
 
 import json
 import re
+import shutil
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from random import Random
 from runpy import run_path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from allauth.mfa.models import Authenticator
@@ -260,6 +262,18 @@ class Site:
             source=folder, slug="foreign", by="", now=self.now, warn=print, owner=self.owner
         )
         return {"imported": f"/studies/{study}"}
+
+    def as_foreign_zip(self) -> bytes:
+        images = self.study.images.values_list("name", "width", "height", "mpp")
+        whose = ("reading__sitting__reader__code", "reading__sitting__stage")
+        marks = models.Mark.objects.filter(reading__image__study=self.study).values_list(
+            *whose, "reading__image__name", "x", "y"
+        )
+        with TemporaryDirectory() as scratch:
+            (folder := Path(scratch, "foreign")).mkdir()
+            support.write_csv(folder / "images.csv", "image,width,height,mpp", images)
+            support.write_csv(folder / "marks.csv", "reader,stage,image,x,y", marks.iterator())
+            return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
 
     def names(self) -> dict[str, Any]:
         apis = dict.fromkeys(("api", "named_api", "slides_api"), f"/api/v1/studies/{SLUG}")

@@ -1,11 +1,13 @@
 """A copy of a study folder in which readers and their institutions appear under codes alone."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +31,7 @@ from studyapp.formats.study.folder import PIXEL_FILE, names_a_sum
 from studyapp.formats.study.folder_files import ALIASES
 from studyapp.formats.study.plan import StudyPlan
 from studyapp.formats.study.study_file import read_toml
-from studyapp.formats.tables.reader import Row, Table, read_table, stream_table
+from studyapp.formats.tables.reader import Row, Table, open_rows, stream_table
 from studyapp.formats.tables.writer import csv_lines, write_text
 
 _READERS, _LOG, _SETTINGS = "readers.csv", "events.csv", "study.toml"
@@ -93,18 +95,13 @@ class Codes:
         return self._names.sub(lambda found: stand_ins[found.lastindex or 0], text)
 
 
-def _table(path: Path) -> Table | None:
+def _table(path: Path) -> tuple[Table, Iterator[Row]]:
     for required in ("reader", "image", "reason"):
-        try:
-            return read_table(path, [required], aliases=ALIASES)
-        except InputError:
-            continue
-    try:
-        # Under its own headings, which may say the unit or the corner of a box.
-        x = open_point_table(path).headings["x"]
-        return read_table(path, [re.sub(r"[\s-]+", "_", x.lower())])
-    except InputError:
-        return None
+        with suppress(InputError):
+            return open_rows(path, [required], ALIASES)
+    # Under its own headings, which may say the unit or the corner of a box.
+    x = open_point_table(path).headings["x"]
+    return open_rows(path, [re.sub(r"[\s-]+", "_", x.lower())])
 
 
 def _is_table(name: str) -> bool:
@@ -117,16 +114,41 @@ def _numbered(letter: str, keys: Iterable[str], seed: str) -> dict[str, str]:
     return {key: f"{letter}{number:02}" for number, key in enumerate(order, 1)}
 
 
+def _rows_of_readers(path: Path) -> Iterator[Row]:
+    return (row for row in open_table(path)[2] if row.text("reader"))
+
+
+def _written_readers(folder: Path) -> list[str]:
+    """What the tables hold in their `reader` columns. Of two spellings, the later one counts."""
+    written: list[str] = []
+    for name in files_in(folder):
+        if _is_table(name) and name.lower() != _LOG:
+            with suppress(InputError):
+                last = {row.text("reader"): row.line for row in _rows_of_readers(folder / name)}
+                written += sorted(last, key=last.__getitem__)
+    return written
+
+
+def _readers_file(folder: Path) -> Path:
+    """Hidden, so that no backup takes it: it can be done without."""
+    return folder.with_name(f".{folder.name}-readers.json")
+
+
+def note_readers(folder: Path) -> None:
+    """Lists the readers beside the folder, so that no page has to go through its tables."""
+    write_text(_readers_file(folder), [json.dumps(_written_readers(folder))])
+
+
 @lru_cache(maxsize=8)  # An imported study's tables never change.
 def codes_of(folder: Path, seed: str) -> Codes:
     """Gives each reader and institution a code. If all have numbers or codes, they keep them."""
-    written: dict[str, str] = {}
+    noted = _readers_file(folder)
+    readers = json.loads(noted.read_bytes()) if noted.exists() else _written_readers(folder)
+    written: dict[str, str] = {_key(reader): reader for reader in readers}
     listed: list[Row] = []
-    for name in files_in(folder):
-        if _is_table(name) and name.lower() != _LOG and (table := _table(folder / name)):
-            rows = [row for row in table if row.text("reader") and not _is_sum(row, table)]
-            written |= {_key(row.text("reader")): row.text("reader") for row in rows}
-            listed += rows if name.lower() == _READERS else []
+    for name in (name for name in files_in(folder) if name.lower() == _READERS):
+        with suppress(InputError):
+            listed += list(_rows_of_readers(folder / name))
     are_codes = all(map(_CODE.fullmatch, written.values()))
     codes = written if are_codes else _numbered("R", written, seed)
     known_as = {key: [name] * (not are_codes) for key, name in written.items()}
@@ -143,11 +165,14 @@ def codes_of(folder: Path, seed: str) -> Codes:
     return Codes(people, _numbered("I", map(institution_key, places), seed))
 
 
-def _is_sum(row: Row, table: Table) -> bool:
-    """Whether the row is a spreadsheet's total, and not a reader whose surname is Sum."""
-    if "stage" in table.columns:
-        return names_a_sum(row.text("reader")) and not (row.text("stage") and row.text("image"))
-    return names_a_sum(row.text("reader")) and row is table.rows[-1]
+def _without_sums(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
+    """Leaves out a spreadsheet's totals, but not a reader whose surname is Sum."""
+    has_stages = "stage" in table.columns
+    for row, following in pairwise(chain(rows, [None])):
+        assert row is not None
+        is_bare = not (row.text("stage") and row.text("image")) if has_stages else not following
+        if not (is_bare and names_a_sum(row.text("reader"))):
+            yield row
 
 
 def write_coded(
@@ -206,6 +231,9 @@ def _code_table(
         is_coded = not (codes.named or (codes.institutions and "institution" in kept))
         is_clean = is_coded and kept == columns and not (has_preamble or asked.private)
         if not columns or (is_clean and not _has_address(path)):
+            # The readers of a table with a fault were not counted, and may have names.
+            for _ in rows if path.name.lower() != _LOG else ():
+                pass
             return
         free = {column for column in kept if column in _FREE_TEXT or column not in known}
         rows = chain(first, rows)
@@ -231,9 +259,8 @@ def open_table(path: Path) -> tuple[list[str], str, Iterator[Row]]:
         rows = stream_table(path, _LOG_NEEDS)
         first = list(islice(rows, 1))
         return [column for row in first for column in row.cells], ",", chain(first, rows)
-    if (table := _table(path)) is None:
-        raise InputError(f"{path} is no table of a study.")
-    return table.columns, table.separator, (row for row in table if not _is_sum(row, table))
+    table, rows = _table(path)
+    return table.columns, table.separator, _without_sums(table, rows)
 
 
 def _is_private(column: str, path: Path, columns: list[str], questions: set[str]) -> bool:

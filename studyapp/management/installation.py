@@ -7,6 +7,7 @@ from django.conf import settings
 from studyapp.domain.errors import InputError
 from studyapp.management import database
 from studyapp.models import Study
+from studyapp.models.study import ARRIVING
 
 DEFAULT_PORT = 8000
 
@@ -22,8 +23,9 @@ def migrate(*, to_stay: bool = False) -> None:
 
 def study_named(slug: str) -> Study:
     migrate()
-    if (study := Study.objects.filter(slug=slug).first()) is None:
-        known = ", ".join(Study.objects.values_list("slug", flat=True)) or "none"
+    studies = Study.objects.exclude(ARRIVING)
+    if (study := studies.filter(slug=slug).first()) is None:
+        known = ", ".join(studies.values_list("slug", flat=True)) or "none"
         raise InputError(f'There is no study "{slug}" in {settings.DATA_DIR}. It holds: {known}.')
     return study
 

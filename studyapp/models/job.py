@@ -25,6 +25,8 @@ class Job(models.Model):
         BANK = "bank", "Building a bank"
         PUBLIC_BANK = "public_bank", "Building a bank of public cells"
         LOCK = "lock", "Writing the locked tables"
+        IMPORT = "import", "Checking and importing"
+        GRADES = "grades", "Checking the new grades"
         DEMO_READERS = "demo_readers", "The demo's simulated readers"
         DEMO_BANK = "demo_bank", "Building the demo's bank of examples"
         DEMO_CASES = "demo_cases", "Drawing new cases"

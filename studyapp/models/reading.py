@@ -58,6 +58,11 @@ class Reading(Revised):
     class Meta:
         indexes = [
             revision_index("sitting", "reading_revisions"),
+            models.Index(
+                fields=["sitting", "position", "pass_number"],
+                condition=models.Q(completed_at=None),
+                name="readings_next",
+            ),
             # For missing.csv.
             models.Index(
                 fields=["image"],

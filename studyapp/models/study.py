@@ -27,6 +27,10 @@ def _checked(protocol_json: str) -> Protocol:
     return Protocol.model_validate(json.loads(protocol_json))
 
 
+# The studies of that kind, for a query.
+ARRIVING = models.Q(imported=True, launched_at=None)
+
+
 class Study(models.Model):
     slug = models.SlugField(max_length=60, unique=True)
     members: "models.ManyToManyField[Any, Any]" = models.ManyToManyField(
@@ -44,7 +48,7 @@ class Study(models.Model):
     asks_after_blocks = models.BooleanField(default=True)
     # Where a demo's images came from; empty for a real study.
     demo_source = models.TextField(blank=True)
-    # These three give its `kind`, and the times below give its `phase`. Ask those.
+    # These three and the times below give its `kind` and its `phase`. Ask those.
     imported = models.BooleanField(default=False)
     routed = models.BooleanField(default=False)
     preview_of = models.ForeignKey(
@@ -73,8 +77,10 @@ class Study(models.Model):
 
     @property
     def kind(self) -> StudyKind:
-        if self.imported or self.routed:
-            return StudyKind.IMPORTED if self.imported else StudyKind.ROUTED
+        if self.imported:
+            return StudyKind.IMPORTED if self.launched_at else StudyKind.ARRIVING
+        if self.routed:
+            return StudyKind.ROUTED
         return StudyKind.PREVIEW if self.preview_of_id else StudyKind.STANDARD
 
     @property

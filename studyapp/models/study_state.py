@@ -12,6 +12,8 @@ class StudyKind(StrEnum):
     ROUTED = "routed"
     # Read with another tool: it has tables and perhaps pixels, but no readers or events here.
     IMPORTED = "imported"
+    # An import that is unfinished, or has failed. It holds only its job, and is listed nowhere.
+    ARRIVING = "arriving"
 
 
 class Phase(StrEnum):

@@ -14,6 +14,7 @@ from django.db import connection
 from django.utils import timezone
 
 from studyapp.ai.selectors import AI_SCORES
+from studyapp.exports.services.arrivals import arrivals_purge
 from studyapp.jobs.services.heartbeats import heartbeats_purge, heartbeats_write
 from studyapp.models import Study
 from studyapp.outages import describe, outage_of
@@ -54,6 +55,7 @@ def run_upkeep(now: datetime) -> None:
     _attempt(keep_summaries)
     _attempt(lambda: teams_run_upkeep(now=now))
     _attempt(lambda: previews_purge(now=now))
+    _attempt(lambda: arrivals_purge(now=now))
     _attempt(lambda: searches_purge(now=now))
     _attempt(heartbeats_purge)
     _attempt(lambda: sent_forms_purge(now=now))

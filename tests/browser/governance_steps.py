@@ -60,3 +60,4 @@ def import_study(page, path):
     page.get_by_role("link", name="Import a study").click()
     page.get_by_label("ZIP file").set_input_files(path)
     press(page, "Import")
+    expect(page.get_by_role("heading", name="Checking and importing")).to_be_visible()

@@ -59,7 +59,9 @@ def test_a_study_is_governed_locked_archived_and_imported(new_page, live_server,
     assert lock_hash in report and "Read on a phone" in report
 
     steps.import_study(colleague, steps.download(owner, "archive", tmp_path))
+    run_open_jobs()
     expect(colleague.get_by_role("status").first).to_contain_text(lock_hash)
+    colleague.get_by_role("link", name="Open the study").click()
     steps.open_governance(colleague)
     colleague.get_by_role("link", name="See all entries").click()
     expect(colleague.get_by_role("cell", name="R02: Read on a phone")).to_be_visible()

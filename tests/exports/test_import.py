@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.urls import reverse
 from django.utils import timezone
 from PIL import Image
 
@@ -11,6 +10,7 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.models import Study
 from studyapp.reading.services.simulation import study_simulate
 from studyapp.results.selectors.replay import reading_film
+from tests.exports.uploads import upload
 from tests.shared_data import shared_data
 from tests.support import make_study, run_open_jobs, write_csv
 
@@ -66,10 +66,7 @@ def test_a_folder_without_pixels_or_truth_can_be_looked_through(foreign, researc
 def test_the_page_lists_what_it_did_not_read(foreign, researcher):
     write_csv(foreign / "truth.csv", "image,x,y,stain", [("../a b", 5, 5, "PHH3")])
     zipped = Path(shutil.make_archive(foreign, "zip", foreign))
-    with zipped.open("rb") as part:
-        sent = {"identity": "z", "size": zipped.stat().st_size, "offset": 0, "part": part}
-        researcher.post(reverse("import_part"), sent)
-    page = researcher.post(reverse("import_study"), {"identity": "z"}, follow=True)
+    page = upload(researcher, zipped.read_bytes())
     assert "truth.csv: Columns that were not read: stain." in page.text
 
 

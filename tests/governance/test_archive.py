@@ -14,18 +14,11 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.formats.tables.writer import write_table
 from studyapp.models import Study
 from studyapp.reports.csv_tables import data_tables
+from tests.exports.uploads import outcome, upload
 from tests.governance.support import at, exported, files_of, locked, logged, named_reader, staff
 from tests.support import ANSWERS, DOT, bring_to, read_csv, read_current
 
 NAMES = ["Quintessa Zarubin", "Oyelaran Fitzwilliam"]
-
-
-def upload(client, content, part_bytes=2**20):
-    for offset in range(0, len(content), part_bytes):
-        part = SimpleUploadedFile("part", content[offset : offset + part_bytes])
-        sent = {"identity": "a file", "size": len(content), "offset": offset, "part": part}
-        client.post("/import/part", sent)
-    return client.post("/import", {"identity": "a file"}, follow=True)
 
 
 def zip_of(files):
@@ -113,7 +106,8 @@ def test_an_export_zipped_again_on_a_mac_imports_in_parts_in_the_browser(study, 
         assert manifests[0][fact] and manifests[0][fact] == manifests[1][fact]
 
 
-def test_a_bad_upload_names_its_cause_and_leaves_nothing(db, settings):
+def test_a_bad_upload_names_its_cause_and_leaves_nothing(transactional_db, settings, tmp_path):
+    settings.DATA_DIR = tmp_path
     client = staff(None, "colleague")
     for content, cause in (
         (b"image,x,y\n", "not a ZIP file"),
@@ -121,10 +115,10 @@ def test_a_bad_upload_names_its_cause_and_leaves_nothing(db, settings):
         (zip_of({"holiday/notes.txt": ""}), "images.csv"),
     ):
         page = upload(client, content)
-        assert page.status_code == 400 and cause in page.text
+        assert "was not imported" in page.text and cause in page.text
         assert str(settings.DATA_DIR) not in page.text
-    assert not Study.objects.exists() and files_in(settings.DATA_DIR / "imports") == []
-    assert not list(settings.DATA_DIR.glob(".import-*"))
+    assert Study.objects.get().kind == "arriving" and files_in(settings.DATA_DIR / "imports") == []
+    assert not list(settings.DATA_DIR.glob("studies/*"))
 
 
 def test_an_upload_goes_on_where_it_broke_off_and_is_its_senders_own(db):
@@ -138,4 +132,4 @@ def test_an_upload_goes_on_where_it_broke_off_and_is_its_senders_own(db):
     assert send(other, 0, b"") == {"received": 0}
     assert "over the limit of 20 GB" in send(other, 0, b"", size=20 * 2**30 + 1)["detail"]
     for sender in (client, other):
-        assert "not a ZIP file" in sender.post("/import", {"identity": "x"}).text
+        assert "not a ZIP file" in outcome(sender, sender.post("/import", {"identity": "x"})).text

@@ -8,6 +8,7 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.models import Study
 from studyapp.results.selectors.analyses import data_version
 from tests.analysis.folders import write_folder
+from tests.exports.uploads import run_queued_jobs
 from tests.governance.support import at, exported, logged, staff
 from tests.governance.test_imported import foreign, imported
 from tests.setup.pages import picture
@@ -83,17 +84,21 @@ def test_an_import_is_given_cut_offs_and_its_export_follows(tmp_path, folder):
     study = imported(folder(tmp_path / "in"))
     owner, before = staff(study, "owner"), data_version(study)
     owner.post(at("set_imported_count", study), {"preset": "own", "cut_offs": "7"})
+    run_queued_jobs()
     study = Study.objects.get()
     assert data_version(study) != before and "change count" in str(logged(study))
     assert read_study_data(exported(study, tmp_path / "out")).settings.count == Count(cut_offs=[7])
     owner.post(at("set_imported_count", study), {"preset": ""})
+    run_queued_jobs()
     assert read_study_data(exported(Study.objects.get(), tmp_path / "out")).settings.count is None
 
 
 def test_grades_that_its_primary_endpoint_needs_cannot_be_removed(tmp_path):
     toml = '[count]\ncut_offs = [7]\n[primary]\nendpoint = "grade.accuracy"'
     study = imported(answers_folder(tmp_path / "in", toml=toml))
-    refused = staff(study, "owner").post(at("set_imported_count", study), {"preset": ""})
-    assert refused.status_code == 400 and "there are no grades" in refused.text
+    (owner := staff(study, "owner")).post(at("set_imported_count", study), {"preset": ""})
+    run_queued_jobs()
+    refused = owner.get(at("governance", study))
+    assert "there are no grades" in refused.text
     assert str(study.folder) not in refused.text
     assert Study.objects.get().protocol.count == Count(cut_offs=[7])

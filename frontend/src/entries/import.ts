@@ -26,7 +26,7 @@ async function upload(file: File): Promise<void> {
   // An empty part asks how much of this file the server has already.
   const { received } = await uploader.post<{ received: number }>(...requestFor(0));
   await uploader.send(file, { received, part_bytes: Number(form.dataset.partBytes) }, requestFor);
-  setText("status", "Checking and importing. A large study takes a minute or two.");
+  setText("status", "Sent.");
   form.submit();
 }
 

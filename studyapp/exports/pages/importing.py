@@ -1,6 +1,5 @@
 """Importing an archive, or a zipped study folder, in the browser."""
 
-from functools import partial
 from typing import cast
 
 from django import forms
@@ -13,10 +12,11 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from studyapp.domain.errors import InputError, Refused
-from studyapp.exports.services.archive_upload import archive_append, archive_path
-from studyapp.exports.services.study_import import study_import
+from studyapp.exports.selectors.arrivals import imports_of, unfinished_imports
+from studyapp.exports.services.archive_upload import archive_append
+from studyapp.exports.services.arrivals import arrival_discard, arrival_request
 from studyapp.formats.files.zip_archive import MAX_FILES, MAX_UNPACKED_BYTES
-from studyapp.models import Study
+from studyapp.models import Job
 from studyapp.setup.services.drafts import require_may_start_studies
 from studyapp.studies.pages.double_submit import repeatable
 from studyapp.studies.services.upload_parts import PART_BYTES
@@ -27,6 +27,10 @@ class PartForm(forms.Form):
     size = forms.IntegerField(min_value=1)
     offset = forms.IntegerField(min_value=0)
     part = forms.FileField(allow_empty_file=True)
+
+
+class JobForm(forms.Form):
+    job = forms.IntegerField(min_value=1, max_value=2**31 - 1)
 
 
 @repeatable
@@ -47,42 +51,37 @@ def import_part(request: HttpRequest) -> JsonResponse:
 
 @login_required
 def import_study(request: HttpRequest) -> HttpResponse:
+    """The form, or with ?job= how that import stands."""
+    user, asked = cast(User, request.user), JobForm(request.GET)
+    job = imports_of(user).filter(pk=asked.cleaned_data["job"] if asked.is_valid() else 0).first()
+    if request.method != "POST":
+        if job is None and "job" in request.GET:
+            messages.info(request, "That import has been cancelled or discarded.")
+            return redirect("import_study")
+        return _page(request, job)
+    if "cancel" in request.POST:
+        if job and not arrival_discard(job=job):
+            return redirect(request.get_full_path())
+        messages.success(request, "Nothing of that import is kept.")
+        return redirect("import_study")
+    identity, title = (request.POST.get(name, "") for name in ("identity", "title"))
+    try:
+        job = arrival_request(owner=user, identity=identity, title=title.strip())
+    except (InputError, Refused) as error:
+        return _page(request, None, str(error))
+    return redirect(f"{request.path}?job={job.pk}")
+
+
+def _page(request: HttpRequest, job: Job | None, error: str = "") -> HttpResponse:
+    if job and job.state != Job.State.FAILED:
+        return render(request, "exports/import_job.html", {"job": job})
     context = {
         "max_gb": MAX_UNPACKED_BYTES >> 30,
         "max_files": f"{MAX_FILES:,}",
         "part_bytes": PART_BYTES,
+        "failed": job,
+        "error": job.error if job else error,
+        "title": job.options["title"] if job else request.POST.get("title", ""),
+        "imports": unfinished_imports(request.user).exclude(pk=job.pk if job else 0),
     }
-    if request.method != "POST":
-        return render(request, "exports/import.html", context)
-    try:
-        study = _import(request)
-    except (InputError, Refused) as error:
-        return render(request, "exports/import.html", context | {"error": error}, status=400)
-    checked = f" Its data match their lock, whose hash is {study.lock_hash}."
-    messages.success(request, "The study is imported." + checked * bool(study.lock_hash))
-    return redirect("study", study.slug)
-
-
-def _import(request: HttpRequest) -> Study:
-    user = cast(User, request.user)
-    path = archive_path(user_id=user.pk, identity=request.POST.get("identity", ""))
-    if not path.exists():
-        raise InputError("No file has arrived. Choose one.")
-    unreadable: list[str] = []
-    try:
-        study = study_import(
-            source=path,
-            slug=None,
-            title=request.POST.get("title", "").strip(),
-            owner=user,
-            by=str(user),
-            now=timezone.now(),
-            warn=unreadable.append,
-            note=partial(messages.warning, request),
-        )
-    finally:
-        path.unlink(missing_ok=True)
-    if unreadable:
-        count = len(unreadable)
-        messages.warning(request, f"Images that could not be read: {count}. No result needs them.")
-    return study
+    return render(request, "exports/import.html", context, status=400 if error else 200)

@@ -1,12 +1,12 @@
 """A study that was read elsewhere, brought in to be analysed and looked through."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -17,10 +17,10 @@ from django.utils.text import slugify
 from studyapp.analysis.data import StudyData
 from studyapp.analysis.results import check_readers_are_people
 from studyapp.disk import flush_folder
-from studyapp.domain.errors import InputError, errors_naming
+from studyapp.domain.errors import InputError
 from studyapp.domain.people import one_line
 from studyapp.domain.protocol import Protocol, Target
-from studyapp.exports.services.export_files import folder_on_disk
+from studyapp.exports.coded_folder import note_readers
 from studyapp.exports.services.imported_pixels import Warn, image_pixels_copy, scans_copy
 from studyapp.exports.tables.dictionary import is_study_file
 from studyapp.formats.files.checksums import is_inside
@@ -35,22 +35,32 @@ from studyapp.formats.study_data import read_study_data
 from studyapp.formats.tables.reader import Row
 from studyapp.models import AuditEntry, Image, Scan, Study
 from studyapp.setup.services.draft_images import check_label
-from studyapp.setup.services.drafts import protocol_change
 from studyapp.studies.services.audit import audit_record
 from studyapp.studies.services.row_locks import lock_row
 from studyapp.studies.services.slugs import require_slug_free, save_under_free_slug, save_under_slug
-from studyapp.studies.services.study_files import new_study_folder
+from studyapp.studies.services.study_files import SCRATCH, new_study_folder
 
 _MAX_SIDE_PX = 2**31 - 1
 
 
+class Unpacked(NamedTuple):
+    """What an import has yet to save, once its files are in the study's folder."""
+
+    slug: str
+    images: list[Image]
+    scans: list[Scan]
+    earlier: list[AuditEntry]
+    # On what was not read.
+    notes: Sequence[str]
+
+
 @contextmanager
-def opened_and_checked(source: Path) -> Iterator[CheckedFolder]:
-    """Opens and checks a study folder or an archive, zipped or not."""
+def opened_and_checked(source: Path, inside: Path | None = None) -> Iterator[CheckedFolder]:
+    """Opens and checks a study folder or an archive. A ZIP file is unpacked `inside` a folder."""
     if not source.is_file():
         yield check_folder(source)
         return
-    with TemporaryDirectory(dir=settings.DATA_DIR, prefix=".import-") as scratch:
+    with TemporaryDirectory(dir=inside or settings.DATA_DIR, prefix=SCRATCH) as scratch:
         unzip(source, Path(scratch))
         top = top_of(Path(scratch))
         try:
@@ -73,89 +83,93 @@ def study_import(
 ) -> Study:
     """Imports a study. Its tables are kept as they came, so no column or number can change.
 
-    An `owner`, who has uploaded it, gets the next free name instead of having to upload it again.
     `warn` is told of each image that cannot be read, and `note` of what else was not read.
     """
-    with opened_and_checked(source) as found:
+    study = Study(imported=True)
+    with new_study_folder(study):
+        unpacked = import_unpack(study, source, slug=slug, title=title, warn=warn)
+        with transaction.atomic():
+            import_keep(study, unpacked, by=by, now=now)
+            if owner:
+                study.memberships.create(user=owner)
+    if note:
+        for text in unpacked.notes:
+            note(text)
+    return study
+
+
+def import_unpack(
+    study: Study,
+    source: Path,
+    *,
+    slug: str | None,
+    title: str,
+    warn: Warn,
+    progress: Callable[[int], object] = int,
+) -> Unpacked:
+    """Checks the source, and fills the study's folder and fields. `progress` is in per cent."""
+    with opened_and_checked(source, study.folder) as found:
         if (found.data / "routing.json").exists():
             raise InputError(
                 "This is a routed stage. Its files are intact, but it has no readings of whole "
                 "images to analyse. Its counts are in routed_counts.csv."
             )
+        progress(10)
         data = read_study_data(found.data, stored=found.is_archive)
         check_readers_are_people(data)
-        title = _checked_title(title) if title else ""
+        title = checked_title(title) if title else ""
         slug = checked_slug(slug or slugify(title)[:60] or _own_name(source, found))
-        study = Study(
-            imported=True,
-            protocol_data=_protocol(data, title).model_dump(mode="json"),
-            protocol_hash=data.digest,
-            has_truth=data.truth is not None,
-            launched_at=now,
-            frozen_at=now,
-            closed_at=now,
-            locked_at=found.lock.locked_at if found.lock else None,
-            lock_hash=found.lock.hash if found.lock else "",
-        )
-        if not owner:
+        if study.pk is None:
             require_slug_free(slug)
+        study.protocol_data = _protocol(data, title).model_dump(mode="json")
+        study.protocol_hash, study.has_truth = data.digest, data.truth is not None
+        if found.lock:
+            study.locked_at, study.lock_hash = found.lock.locked_at, found.lock.hash
         earlier = [_earlier_entry(study, row) for row in found.audit]
-        with new_study_folder(study):
-            _copy_tables(found, study.imported_tables)
-            # A study of answers need not give its images' sizes. 0 stands for unknown.
-            sizes = data.images[["image", "case", "width", "height", "mpp"]].fillna(0)
-            rows = sizes.astype({"width": int, "height": int}).to_dict("records")
-            images = [
-                Image(study=study, position=position, name=row.pop("image"), **row)
-                for position, row in enumerate(rows, 1)
-            ]
-            for image, row in zip(images, data.images.to_dict("records"), strict=True):
-                _check_image(image)
-                image.is_slide = str(row.get(WHOLE_SLIDE)).casefold() in YES
-                image_pixels_copy(found, image, row.get(PIXEL_FILE), warn)
-            scans = scans_copy(found, images, warn)
-            flush_folder(study.folder)
-            with transaction.atomic():
-                (save_under_free_slug if owner else save_under_slug)(study, slug)
-                Image.objects.bulk_create(images)
-                Scan.objects.bulk_create(scans)
-                AuditEntry.objects.bulk_create(earlier)
-                audit_record(study=study, by=by, action="import", detail=study.lock_hash, now=now)
-                if owner:
-                    study.memberships.create(user=owner)
-    if note:
-        for text in data.notes:
-            note(text)
-    return study
+        _copy_tables(found, study.imported_tables)
+        progress(45)
+        if not found.lock:
+            note_readers(study.imported_tables)
+        # A study of answers need not give its images' sizes. 0 stands for unknown.
+        sizes = data.images[["image", "case", "width", "height", "mpp"]].fillna(0)
+        rows = sizes.astype({"width": int, "height": int}).to_dict("records")
+        images = [
+            Image(study=study, position=position, name=row.pop("image"), **row)
+            for position, row in enumerate(rows, 1)
+        ]
+        for image, row in zip(images, data.images.to_dict("records"), strict=True):
+            progress(60 + 35 * image.position // len(images))
+            _check_image(image)
+            image.is_slide = str(row.get(WHOLE_SLIDE)).casefold() in YES
+            image_pixels_copy(found, image, row.get(PIXEL_FILE), warn)
+        scans = scans_copy(found, images, warn)
+    flush_folder(study.folder)
+    return Unpacked(slug, images, scans, earlier, data.notes)
+
+
+def import_keep(study: Study, unpacked: Unpacked, *, by: str, now: datetime) -> None:
+    """Saves the rows, in the caller's transaction."""
+    study.launched_at = study.frozen_at = study.closed_at = now
+    # An upload, which has a row already, takes the next free name and need not be sent again.
+    (save_under_free_slug if study.pk else save_under_slug)(study, unpacked.slug)
+    Image.objects.bulk_create(unpacked.images)
+    Scan.objects.bulk_create(unpacked.scans)
+    AuditEntry.objects.bulk_create(unpacked.earlier)
+    audit_record(study=study, by=by, action="import", detail=study.lock_hash, now=now)
 
 
 @transaction.atomic
 def imported_study_rename(*, study: Study, title: str, by: str, now: datetime) -> None:
     """Changes an imported study's title. Its address and its tables stay as they are."""
     lock_row(study)
-    before, title = study.protocol.title, _checked_title(title)
+    before, title = study.protocol.title, checked_title(title)
     if title != before:
         study.protocol_data = study.protocol_data | {"title": title}
         study.save(update_fields=["protocol_data"])
         audit_record(study=study, by=by, action="rename", detail=f"{before} to {title}", now=now)
 
 
-@transaction.atomic
-def imported_count_set(
-    *, study: Study, count: Mapping[str, Any] | None, by: str, now: datetime
-) -> None:
-    """Says how its counts are graded, in place of the [count] that it came with."""
-    lock_row(study)
-    before = study.protocol.count
-    protocol_change(study=study, changes={"count": count})
-    with folder_on_disk(study) as folder, errors_naming(folder / "study.toml", "study.toml"):
-        read_study_data(folder, with_log=False, stored=True)  # Refuses a count that does not fit.
-    if (after := study.protocol.count) != before:
-        detail = " to ".join(one.in_words if one else "none" for one in (before, after))
-        audit_record(study=study, by=by, action="change count", detail=detail, now=now)
-
-
-def _checked_title(title: str) -> str:
+def checked_title(title: str) -> str:
     check_label(title := one_line(title), "title")
     return title
 

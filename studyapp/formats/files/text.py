@@ -1,10 +1,12 @@
 """The one place where the bytes of a user's file become text."""
 
+import codecs
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from studyapp.domain.errors import InputError, cannot_open
+from studyapp.formats.files.pieces import pieces_of
 
 
 def decode(content: bytes, name: Path | str, code_page: str = "cp1252") -> str:
@@ -33,6 +35,16 @@ def read_text(path: Path, max_bytes: int = 2**20) -> str:
         return decode(path.read_bytes(), path)
     except OSError as error:
         raise cannot_open(path, error) from error
+
+
+def is_utf8(path: Path) -> bool:
+    """Whether all of it is, so that any run of its lines decodes as it would in the whole."""
+    try:
+        for _ in codecs.iterdecode(pieces_of(path), "utf-8"):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def check_size(path: Path, max_bytes: int) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from studyapp.domain.errors import InputError, cannot_open
-from studyapp.formats.files.text import check_size, decode, read_text
+from studyapp.formats.files.text import check_size, decode, is_utf8, read_text
 from studyapp.formats.tables.numbers import (
     NO_VALUE,
     UNMISTAKABLE,
@@ -26,6 +26,7 @@ from studyapp.formats.tables.writer import unescape
 MAX_BYTES = 256 * 2**20
 MAX_STREAMED_BYTES = 4 * 2**30
 HEADER_SEARCH_LINES = 50
+_HELD_BYTES = 2 * 2**20
 _SETTLING_ROWS = 10_000
 _BLOCK_BYTES = 2**20
 _REMEMBERED_CELLS = 2**16
@@ -150,9 +151,22 @@ def discard(rows: Iterable[Row]) -> None:
 
 def stream_table(path: Path, required: Sequence[str]) -> Iterator[Row]:
     """Yields the rows of a CSV file too long to hold. The first rows settle its decimal mark."""
-    table, rows = _below_header(path, _streamed_lines(path), required, {})
+    yield from _streamed(path, required, {})[1]
+
+
+def open_rows(
+    path: Path, required: Sequence[str], aliases: Aliases | None = None
+) -> tuple[Table, Iterator[Row]]:
+    """As `read_table`, but a long file is streamed, so a fault may show only among its rows."""
+    if path.suffix.lower() != ".xlsx" and path.stat().st_size > _HELD_BYTES and is_utf8(path):
+        return _streamed(path, required, aliases or {})
+    return (table := read_table(path, required, aliases=aliases)), iter(table)
+
+
+def _streamed(path: Path, required: Sequence[str], aliases: Aliases) -> tuple[Table, Iterator[Row]]:
+    table, rows = _below_header(path, _streamed_lines(path), required, aliases)
     table.rows.extend(islice(rows, _SETTLING_ROWS))
-    yield from chain(table.rows, rows)
+    return table, chain(table.rows, rows)
 
 
 def _streamed_lines(path: Path) -> Iterator[str]:

@@ -6,7 +6,8 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
-from studyapp.exports.services.study_import import imported_count_set, imported_study_rename
+from studyapp.exports.services.imported_count import imported_count_request
+from studyapp.exports.services.study_import import imported_study_rename
 from studyapp.governance.pages.forms import TitleForm
 from studyapp.governance.pages.overview import governance_page
 from studyapp.models import Study, StudyKind
@@ -45,11 +46,9 @@ def set_count(request: HttpRequest, study: Study) -> HttpResponse:
     form = CountForm(request.POST, study.protocol.count)
     if form.is_valid():
         with errors_shown(form):
-            by, now = str(request.user), timezone.now()
-            imported_count_set(study=study, count=form.count(), by=by, now=now)
-            messages.success(request, "Saved. The next analysis takes the counts this way.")
+            imported_count_request(study=study, count=form.count(), by=str(request.user))
+            messages.success(request, "The grades are saved once they are found to fit the tables.")
             return redirect("governance", study.slug)
-    study.refresh_from_db()  # The refused change may have reached the instance.
     return governance_page(request, study, 400, count_form=form)
 
 

@@ -64,6 +64,7 @@ def governance_page(
         context |= {
             "title_form": TitleForm(None, initial={"title": study.protocol.title}),
             "count_form": CountForm(None, study.protocol.count),
+            "grades_job": wanted_job(study, Job.Kind.GRADES),
             "named_readers": named_readers(study),
             "contents": study_contents(study),
             "delete_form": ConfirmForm(study.slug, prefix="delete"),

@@ -23,6 +23,7 @@ from studyapp.models import (
     TeamVersion,
 )
 from studyapp.models.stored_pixels import MASTER, SLIDE_FOLDER
+from studyapp.models.study import ARRIVING
 from studyapp.routing.selectors.team_versions import team_model_folder
 
 # In these folders of a study, what has no row is unfinished, or was left by a killed worker.
@@ -91,7 +92,7 @@ class RequiredFiles:
 
     def __init__(self) -> None:
         columns = ("slug", "folder_name", "imported", "lock_hash", "protocol_data", "preview_of")
-        self._studies = Study.objects.only(*columns).in_bulk()
+        self._studies = Study.objects.exclude(ARRIVING).only(*columns, "launched_at").in_bulk()
         self.slugs = sorted(s.slug for s in self._studies.values() if s.kind != StudyKind.PREVIEW)
         # The table came with the release in which a study could first have several AIs.
         self._has_scans = Scan._meta.db_table in (tables := connection.introspection.table_names())

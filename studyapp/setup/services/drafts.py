@@ -107,9 +107,13 @@ def _checked(data: Mapping[str, Any]) -> Protocol:
         raise ProtocolFaults(problems_of(error)) from error
 
 
+def protocol_with(study: Study, changes: Mapping[str, Any]) -> Protocol:
+    return _checked(study.protocol_data | dict(changes))
+
+
 def protocol_change(*, study: Study, changes: Mapping[str, Any]) -> None:
     """Replaces those top-level settings, if the whole holds together. The caller holds the row."""
-    study.protocol = _checked(study.protocol_data | dict(changes))
+    study.protocol = protocol_with(study, changes)
     study.protocol_data = study.protocol.model_dump(mode="json")
     study.save(update_fields=["protocol_data"])
 

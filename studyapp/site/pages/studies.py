@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from studyapp.exports.selectors.arrivals import unfinished_imports
 from studyapp.models import Membership, Role, Study
 from studyapp.studies.pages.paging import searched_page
 from studyapp.studies.selectors.access import studies_of
@@ -30,4 +31,5 @@ def studies(request: HttpRequest) -> HttpResponse:
     roles = dict(Membership.objects.filter(user=request.user.pk).values_list("study", "role"))
     page = searched_page(request, listed.order_by("-created_at"), _known_as)
     rows = [(study, Role(roles[study.pk]) if study.pk in roles else None) for study in page]
-    return render(request, "site/studies.html", {"studies": rows, "page": page})
+    context = {"studies": rows, "page": page, "imports": unfinished_imports(request.user)}
+    return render(request, "site/studies.html", context)

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from studyapp.models import Membership, Role, Study
 from studyapp.models.staff import RESEARCHERS
+from studyapp.models.study import ARRIVING
 from studyapp.studies.selectors.prepared import Prepared, Slot
 
 _ROLE = Prepared(
@@ -21,7 +22,7 @@ def studies_of(
     """The studies in which the user has one of these roles. An administrator owns all."""
     if not isinstance(user, User):
         return Study.objects.none()
-    listed = Study.objects.filter(preview_of=None)
+    listed = Study.objects.filter(~ARRIVING, preview_of=None)
     if user.is_superuser:
         return listed if Role.OWNER in roles else listed.none()
     return listed.filter(memberships__user=user, memberships__role__in=roles)

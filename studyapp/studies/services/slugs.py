@@ -32,9 +32,9 @@ def save_under_slug(study: Study, slug: str) -> None:
 
 
 def save_under_free_slug(study: Study, title: str) -> None:
-    while study.pk is None:
+    while True:
         with suppress(SlugTaken):
-            save_under_slug(study, _free_slug(title))
+            return save_under_slug(study, _free_slug(title))
 
 
 def _free_slug(title: str) -> str:
