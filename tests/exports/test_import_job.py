@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from studyapp.domain.protocol import Protocol
 from studyapp.exports import coded_folder
-from studyapp.exports.services import arrivals
+from studyapp.exports.services import arrivals, study_import
 from studyapp.formats.files.checksums import files_in
 from studyapp.formats.tables import reader
 from studyapp.jobs.services.jobs import job_claim
@@ -83,6 +83,20 @@ def test_cancelling_leaves_nothing(sender, folder, settings, monkeypatch):
     sender.post(sent.url, {"cancel": ""})
     assert not Study.objects.exists() and kept_files(settings) == []
     assert "has been cancelled" in sender.get(sent.url, follow=True).text
+
+
+def test_a_cancel_while_the_tables_are_read_is_no_fault(
+    sender, folder, settings, monkeypatch, caplog
+):
+    sent = send(sender, zipped(folder))
+
+    def read_after_a_cancel(tables, **_):
+        arrivals.arrival_discard(job=Job.objects.get())
+        (tables / "marks.csv").read_bytes()
+
+    monkeypatch.setattr(study_import, "read_study_data", read_after_a_cancel)
+    assert outcome(sender, sent).url == "/import"
+    assert kept_files(settings) == [] and "ERROR" not in caplog.text
 
 
 def test_the_upkeep_clears_up_after_a_job_whose_workers_died(sender, folder, settings, monkeypatch):

@@ -79,10 +79,11 @@ def arrival_import(*, job: Job) -> None:
         # The database is asked, as a commit may have held even though its answer was lost.
         if not Study.objects.filter(~ARRIVING, folder_name=study.folder_name).exists():
             remove_path(study.folder)
-        # A lost lease may look like a bad file, and the next attempt needs this one.
-        if isinstance(error, InputError | Refused):
+        if isinstance(error, Exception):
+            # A cancel or a new attempt takes the folder away. That is no fault, and this says so.
             with job_step(job=job, steps=0):
-                remove_after_commit(sent)
+                if isinstance(error, InputError | Refused):
+                    remove_after_commit(sent)
         raise
 
 
