@@ -3,7 +3,7 @@
 `pairs` lists the marks that may join, closest first, and `present` is group × mark.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from studyapp.analysis.data import Array
 from studyapp.analysis.matching.marks_to_truth import how_many
 
 # So many stay in the processor's cache.
-MARKS_AT_ONCE = 2**17
+_MARKS_AT_ONCE = 2**17
 # Ever fewer of the later pairs have anything left to join, so each stretch is longer than the last.
 _FIRST_STRETCH, _GROWTH = 64, 1.25
 # These bound the memory.
@@ -35,7 +35,7 @@ def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Ar
     steps = np.vstack([2 * rank, 2 * rank + 1])
     sizes, side = how_many(present), np.zeros(present.shape, bool)
     order = np.argsort(-sizes, kind="stable")
-    for some in np.array_split(order, present.size // MARKS_AT_ONCE + 1):
+    for some in np.array_split(order, present.size // _MARKS_AT_ONCE + 1):
         # A mark that is absent or has joined is below 0. No step lowers it, and unsigned it is
         # never the nearest.
         nearest = np.minimum(steps[first[some]], steps[marks + second[some]])
@@ -54,9 +54,7 @@ def nearer_side(pairs: Array, present: Array, first: Array, second: Array) -> Ar
 
 def join_pairs(pairs: Array, apart: Array, present: Array) -> Array:
     """Group × mark: its cluster's number, from 0. No cluster has two marks that are `apart`."""
-    step = max(_MOST_MARKS // len(apart), 1)
-    parts = (slice(start, start + step) for start in range(0, len(present), step))
-    return np.vstack([_join_many(pairs, apart, present[some]) for some in parts])
+    return in_steps(lambda some: _join_many(pairs, apart, some), present, _MOST_MARKS)
 
 
 def join_few(pairs: Array, apart: Array, present: Array) -> Array:
@@ -169,6 +167,12 @@ def _in_turns(group: Array) -> Iterator[Array]:
     while len(places):
         yield places
         places = places[~is_last[places]] + 1
+
+
+def in_steps(work: Callable[[Array], Array], rows: Array, most: int = _MARKS_AT_ONCE) -> Array:
+    """As `work` on all the rows, but on about `most` of their values at a time."""
+    step = max(most // rows.shape[1], 1)
+    return np.concatenate([work(rows[at : at + step]) for at in range(0, len(rows), step)])
 
 
 def distinct_rows(flags: Array) -> tuple[Array, Array]:

@@ -1,7 +1,5 @@
 """Marks that lie close together, and the cells that each group of their readers makes of them."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -17,6 +15,7 @@ class MarkCluster:
         # Equal distances are taken in order of position, so names and row order decide nothing.
         self.order = np.lexsort((xy[:, 1], xy[:, 0]))
         self.xy, self.owner = xy[self.order], owner[self.order]
+        self._terms = np.column_stack([np.ones(len(xy)), self.xy])
         self.readers, self.marks_of_each = np.unique(owner, return_counts=True)
         apart = cdist(self.xy, self.xy) > radius_px + SLACK_PX
         apart |= self.owner[:, None] == self.owner
@@ -60,8 +59,7 @@ class MarkCluster:
 
     def _sums(self, present: Array) -> Array:
         """For each group, the number of its marks and their sums of x and y."""
-        terms = np.column_stack([np.ones(len(self.xy)), self.xy])
-        return _in_steps(lambda some: some.astype(float) @ terms, present)
+        return joining.in_steps(lambda some: some.astype(float) @ self._terms, present)
 
     def _largest_first(self, present: Array, least: int) -> Array:
         """Group × cluster × its `_sums`. None below `least` need be there."""
@@ -85,7 +83,7 @@ class MarkCluster:
         # Picking out the columns pays only where they are few.
         among = self._disputed if 4 * len(self._disputed) < len(self.xy) else slice(None)
         apart = self._apart(self._contested)[:, among].T.astype(np.float32)
-        rivals = _in_steps(lambda some: some.astype(np.float32) @ apart, present[:, among])
+        rivals = joining.in_steps(lambda some: some.astype(np.float32) @ apart, present[:, among])
         rivals *= present.take(self._contested, axis=1)
         return rivals
 
@@ -126,12 +124,6 @@ class MarkCluster:
         of_first = reach.astype(np.float32).take(first, axis=0)
         of_first *= present
         return contested[first], of_first.argmax(axis=1)
-
-
-def _in_steps(work: Callable[[Array], Array], rows: Array) -> Array:
-    """As `work` on all the rows, but on few enough at a time to stay in the processor's cache."""
-    step = max(joining.MARKS_AT_ONCE // rows.shape[1], 1)
-    return np.concatenate([work(rows[at : at + step]) for at in range(0, len(rows), step)])
 
 
 def _stable_order(values: Array) -> Array:

@@ -14,7 +14,7 @@ FEW_GROUPS = 1000
 # Groups vary less as k grows, so a fixed total of members keeps the sampling error about even.
 MEMBERS_IN_ALL = 6000
 LEAST_SAMPLE = 100
-# Larger groups score nearly alike, and voting each size would take hours with 300 readers.
+# Larger groups score nearly alike, and voting each size would be most of a large study's work.
 EVERY_SIZE_TO, LARGEST_GROUP, _STEP_BEYOND = 99, 299, 50
 
 Pool = tuple[int, ...]
